@@ -1,0 +1,45 @@
+//! Loads the runtime and the models that the settings name.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::engine::Engine;
+use crate::helpfulness::Scorer;
+use crate::model::{ModelFiles, Runtime, runtime};
+use crate::settings::{ModelSettings, Settings};
+use crate::summary::Summariser;
+
+pub fn runtime_library(settings: &ModelSettings) -> Result<PathBuf> {
+    settings.runtime.clone().map_or_else(runtime::default_library, Ok)
+}
+
+pub fn load_engine(settings: &Settings) -> Result<Engine> {
+    let models = &settings.model;
+    let runtime = Runtime::load(&runtime_library(models)?)?;
+    let scorer = load("model.helpfulness", models.helpfulness.as_deref(), |files| {
+        Scorer::load(&runtime, files)
+    })?;
+    let summariser = (settings.summary.enabled)
+        .then(|| {
+            load("model.summary", models.summary.as_deref(), |files| {
+                Summariser::load(&runtime, files)
+            })
+        })
+        .transpose()?;
+    Ok(Engine::new(scorer, summariser, settings))
+}
+
+fn load<M>(
+    key: &str,
+    directory: Option<&Path>,
+    build: impl FnOnce(&ModelFiles) -> Result<M>,
+) -> Result<M> {
+    let directory = directory.with_context(|| format!("set `{key}` to a model directory"))?;
+    ModelFiles::read(directory).and_then(|files| build(&files)).with_context(|| {
+        format!(
+            "`{key}` must name a model directory, and {} is not a usable one",
+            directory.display()
+        )
+    })
+}

@@ -1,0 +1,63 @@
+//! The engine on throwaway state, for every command but `run`.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::engine::{Engine, Step};
+use crate::event::Event;
+use crate::models::load_engine;
+use crate::record::Record;
+use crate::settings::Settings;
+use crate::state::Store;
+
+const SUMMARIES_PER_STEP: usize = 256;
+
+pub struct Replay {
+    engine: Engine,
+    /// Written only once `state.memory` is full.
+    overflow: Store,
+}
+
+impl Replay {
+    /// Posts of any age can alert.
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let mut settings = settings.clone();
+        settings.alerts.max_age = None;
+        Ok(Self { engine: load_engine(&settings)?, overflow: Store::temporary()? })
+    }
+
+    /// Scores, alerts and retractions. Summaries wait for [`Self::next_summaries`].
+    pub fn process(&mut self, events: Vec<Event>) -> Result<Vec<Record>> {
+        self.step(|engine, step| engine.process(events, step))
+    }
+
+    /// Some of the summaries of changed threads, or `None` when there are no more.
+    pub fn next_summaries(&mut self) -> Result<Option<Vec<Record>>> {
+        let summarise = |engine: &mut Engine, step: &mut Step<'_>| {
+            engine.summarise(Timestamp::MAX, SUMMARIES_PER_STEP, step)
+        };
+        self.engine.next_due().map(|_| self.step(summarise)).transpose()
+    }
+
+    pub fn engine(&mut self) -> &mut Engine {
+        &mut self.engine
+    }
+
+    fn step(
+        &mut self,
+        work: impl FnOnce(&mut Engine, &mut Step<'_>) -> Result<()>,
+    ) -> Result<Vec<Record>> {
+        let mut out = Vec::new();
+        work(
+            &mut self.engine,
+            &mut Step { now: Timestamp::now(), archive: &self.overflow, out: &mut out },
+        )?;
+        if self.engine.is_full() {
+            for entry in self.engine.take_entries() {
+                self.overflow.put(&entry)?;
+            }
+            self.engine.make_room();
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,86 @@
+//! The threads that are in memory, least recently used first.
+
+use anyhow::Result;
+use hashlink::LinkedHashMap;
+use hashlink::linked_hash_map::RawEntryMut;
+
+use super::{Entry, Thread};
+use crate::event::Id;
+
+/// Where the threads that are not in memory wait.
+pub trait Archive {
+    /// The last saved value of each of the thread's entries; none if it is new.
+    fn load(&self, thread_id: &Id) -> Result<Vec<Entry>>;
+}
+
+struct Slot {
+    thread: Thread,
+    weight: usize,
+    weighed: bool,
+    saved: bool,
+}
+
+#[derive(Default)]
+pub struct Cache {
+    slots: LinkedHashMap<Id, Slot>,
+    unweighed: Vec<Id>,
+    unsaved: Vec<Id>,
+    bytes: usize,
+}
+
+impl Cache {
+    /// A thread to change, from memory or else from the archive.
+    pub fn open(&mut self, id: &Id, archive: &dyn Archive) -> Result<&mut Thread> {
+        let slot = match self.slots.raw_entry_mut().from_key(id) {
+            RawEntryMut::Occupied(mut slot) => {
+                slot.to_back();
+                slot.into_mut()
+            }
+            RawEntryMut::Vacant(vacancy) => {
+                let thread = Thread::from_entries(id.clone(), archive.load(id)?)?;
+                vacancy.insert(id.clone(), Slot { thread, weight: 0, weighed: true, saved: true }).1
+            }
+        };
+        if std::mem::take(&mut slot.weighed) {
+            self.unweighed.push(id.clone());
+        }
+        if std::mem::take(&mut slot.saved) {
+            self.unsaved.push(id.clone());
+        }
+        Ok(&mut slot.thread)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn bytes(&mut self) -> usize {
+        for id in self.unweighed.drain(..) {
+            if let Some(slot) = self.slots.get_mut(&id) {
+                let weight = slot.thread.weight();
+                self.bytes = self.bytes - slot.weight + weight;
+                (slot.weight, slot.weighed) = (weight, true);
+            }
+        }
+        self.bytes
+    }
+
+    /// What changed since the last call. The caller must put it in the archive.
+    pub fn take_entries(&mut self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for id in self.unsaved.drain(..) {
+            if let Some(slot) = self.slots.get_mut(&id) {
+                slot.thread.take_entries(&mut entries);
+                slot.saved = true;
+            }
+        }
+        entries
+    }
+
+    /// Drops the coldest threads until `limit` bytes are left, but none with unsaved changes.
+    pub fn shrink_to(&mut self, limit: usize) {
+        while self.bytes() > limit && self.slots.front().is_some_and(|(_, slot)| slot.saved) {
+            self.bytes -= self.slots.pop_front().map_or(0, |(_, slot)| slot.weight);
+        }
+    }
+}
