@@ -1,0 +1,1 @@
+"""Trains threadsift's models and exports them to ONNX."""
