@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use directories::ProjectDirs;
@@ -37,7 +38,15 @@ fn wheel() -> Result<(&'static str, &'static str)> {
 pub struct Runtime(Environment);
 
 impl Runtime {
+    /// A process can hold only one runtime, so later calls get the first that loaded.
     pub fn load(library: &Path) -> Result<Self> {
+        static LOADED: Mutex<Option<Runtime>> = Mutex::new(None);
+        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let runtime = loaded.clone().map_or_else(|| Self::open(library), Ok)?;
+        Ok(loaded.insert(runtime).clone())
+    }
+
+    fn open(library: &Path) -> Result<Self> {
         let advice = "run `threadsift setup` to install it, or set `model.runtime` to the library";
         ensure!(library.is_file(), "ONNX Runtime is not at {}: {advice}", library.display());
         let builder = ort::init_from(std::path::absolute(library)?)
