@@ -10,6 +10,21 @@ use crate::model::{ModelFiles, Runtime, runtime};
 use crate::settings::{ModelSettings, Settings};
 use crate::summary::Summariser;
 
+/// The files of a model under `models/`, as part of the binary.
+macro_rules! built_in {
+    ($model:literal) => {
+        ModelFiles {
+            manifest: built_in!($model, "manifest.json"),
+            tokenizer: built_in!($model, "tokenizer.json"),
+            encoder: built_in!($model, "encoder.onnx"),
+            head: built_in!($model, "head.onnx"),
+        }
+    };
+    ($model:literal, $file:literal) => {
+        include_bytes!(concat!("../models/", $model, "/", $file)).as_slice().into()
+    };
+}
+
 pub fn runtime_library(settings: &ModelSettings) -> Result<PathBuf> {
     settings.runtime.clone().map_or_else(runtime::default_library, Ok)
 }
@@ -21,10 +36,11 @@ pub fn load_engine(settings: &Settings) -> Result<Engine> {
         Scorer::load(&runtime, files)
     })?;
     let summariser = (settings.summary.enabled)
-        .then(|| {
-            load("model.summary", models.summary.as_deref(), |files| {
-                Summariser::load(&runtime, files)
-            })
+        .then(|| match models.summary.as_deref() {
+            None => Summariser::load(&runtime, &built_in!("summary")),
+            directory => {
+                load("model.summary", directory, |files| Summariser::load(&runtime, files))
+            }
         })
         .transpose()?;
     Ok(Engine::new(scorer, summariser, settings))

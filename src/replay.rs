@@ -4,11 +4,12 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::engine::{Engine, Step};
-use crate::event::Event;
+use crate::event::{Event, Id};
 use crate::models::load_engine;
 use crate::record::Record;
 use crate::settings::Settings;
-use crate::state::Store;
+use crate::state::{Store, Thread};
+use crate::summary::{Outline, Summariser};
 
 const SUMMARIES_PER_STEP: usize = 256;
 
@@ -37,6 +38,18 @@ impl Replay {
             engine.summarise(Timestamp::MAX, SUMMARIES_PER_STEP, step)
         };
         self.engine.next_due().map(|_| self.step(summarise)).transpose()
+    }
+
+    /// See [`Engine::study`].
+    pub fn study<T>(
+        &mut self,
+        id: &Id,
+        look: impl FnOnce(&mut Summariser, &Thread, &Outline<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let seen = self.engine.study(id, &self.overflow, look)?;
+        // An empty step makes room for the thread that was brought into memory.
+        self.step(|_, _| Ok(()))?;
+        Ok(seen)
     }
 
     pub fn engine(&mut self) -> &mut Engine {

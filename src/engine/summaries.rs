@@ -1,6 +1,6 @@
 //! When a thread's summary is made again, and whether it is published.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,7 +8,7 @@ use super::alerts::thread_info;
 use super::{Engine, Step};
 use crate::event::Id;
 use crate::record::{Record, Sentence, Summary};
-use crate::state::Thread;
+use crate::state::{Archive, Thread};
 use crate::summary::{Candidate, Outline, Summariser};
 
 impl Engine {
@@ -34,6 +34,18 @@ impl Engine {
     /// Takes over summaries that were pending when their threads were last saved.
     pub fn resume_summaries(&mut self, threads: Vec<Id>, now: Timestamp) {
         self.due.extend(threads.into_iter().map(|id| (id, now)));
+    }
+
+    /// Lends a thread as the summariser sees it, to the commands that train and measure that model.
+    pub fn study<T>(
+        &mut self,
+        id: &Id,
+        archive: &dyn Archive,
+        look: impl FnOnce(&mut Summariser, &Thread, &Outline<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let summariser = self.summariser.as_mut().context("`summary.enabled` is off")?;
+        let thread = &*self.threads.open(id, archive)?;
+        look(summariser, thread, &outline(thread, self.summaries.budget(thread.tally().words)))
     }
 
     pub(super) fn refresh(&mut self, id: &Id, step: &mut Step<'_>) -> Result<()> {
@@ -62,18 +74,26 @@ impl Engine {
     }
 }
 
+fn outline(thread: &Thread, budget: usize) -> Outline<'_> {
+    let posts = thread.kept().iter().map(|post| {
+        let key = xxh3_64(post.id.as_bytes());
+        Candidate {
+            text: &post.content.text,
+            place: post.place,
+            helpfulness: post.score,
+            key,
+            responses: thread.tally().replies_by_parent.get(&Some(key)).copied().unwrap_or(0),
+            sentences: &post.sentences,
+        }
+    });
+    let title = thread.head.details.title.as_deref();
+    Outline { title, posts: posts.collect(), replies: thread.head.replies, budget }
+}
+
 /// The thread's summary, without its version; `None` if nothing in it can be quoted.
 fn compose(summariser: &mut Summariser, thread: &Thread, budget: usize) -> Result<Option<Summary>> {
     let kept = thread.kept();
-    let posts = kept.iter().map(|post| Candidate {
-        text: &post.content.text,
-        place: post.place,
-        helpfulness: post.score,
-        sentences: &post.sentences,
-    });
-    let title = thread.head.details.title.as_deref();
-    let outline = Outline { title, posts: posts.collect(), replies: thread.head.replies, budget };
-    let sentences: Vec<_> = (summariser.summarise(&outline)?.into_iter())
+    let sentences: Vec<_> = (summariser.summarise(&outline(thread, budget))?.into_iter())
         .map(|pick| {
             let post = &kept[pick.post];
             Sentence {

@@ -1,16 +1,27 @@
-//! Chooses the sentences that summarise a thread.
+//! Chooses the sentences that summarise a thread. `docs/summaries.md` describes how.
+
+mod features;
+mod overlap;
+mod quotable;
+mod select;
+mod sentences;
+mod split;
+pub mod study;
+mod words;
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
-use rustc_hash::FxHashSet;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use unicode_segmentation::UnicodeSegmentation;
+
+use features::Features;
+use select::{Scores, Selection};
+use sentences::Row;
+pub use sentences::Sentences;
 
 use crate::helpfulness::Place;
 use crate::model::{Encoder, Graph, Input, ModelFiles, Runtime};
-use crate::text::Text;
+use crate::text::{Format, Text};
 
 /// The best-scored replies of a thread whose text is kept for its summary.
 pub const CANDIDATE_REPLIES: usize = 16;
@@ -31,7 +42,17 @@ pub struct Candidate<'a> {
     pub place: Place,
     /// The opening post has none.
     pub helpfulness: Option<f32>,
+    /// What its direct replies have as [`Place::parent`].
+    pub key: u64,
+    /// Its direct replies, kept or not.
+    pub responses: u32,
     pub sentences: &'a Sentences,
+}
+
+impl Candidate<'_> {
+    fn is_opening(&self) -> bool {
+        self.place.position == 0
+    }
 }
 
 /// A sentence of the summary: an index into [`Outline::posts`], and a part of that post's prose.
@@ -41,40 +62,34 @@ pub struct Pick {
     pub span: Range<usize>,
 }
 
-/// A post's sentences, split and encoded the first time that a summary needs them.
-#[derive(Debug, Default)]
-pub struct Sentences(OnceLock<Vec<Sentence>>);
-
-#[derive(Debug)]
-struct Sentence {
-    span: Range<usize>,
-    vector: Box<[f32]>,
-}
-
-impl Sentences {
-    pub fn heap_bytes(&self) -> usize {
-        let sentences = self.0.get().into_iter().flatten();
-        sentences.map(|sentence| size_of::<Sentence>() + size_of_val(&*sentence.vector)).sum()
-    }
-}
-
 #[derive(Deserialize)]
 struct Manifest {
     max_tokens: usize,
+    features: Vec<String>,
+    selection: Selection,
 }
 
 pub struct Summariser {
     id: String,
     encoder: Encoder,
+    features: Features,
     head: Graph,
+    selection: Selection,
 }
 
 impl Summariser {
+    /// Fails unless the model can really summarise.
     pub fn load(runtime: &Runtime, files: &ModelFiles) -> Result<Self> {
         let (id, manifest): (_, Manifest) = files.manifest("summary")?;
-        let encoder = Encoder::load(runtime, files, manifest.max_tokens)?;
-        let head = Graph::load(runtime, &files.head).context("cannot load head.onnx")?;
-        Ok(Self { id, encoder, head })
+        let mut summariser = Self {
+            id,
+            features: Features::named(&manifest.features)?,
+            encoder: Encoder::load(runtime, files, manifest.max_tokens)?,
+            head: Graph::load(runtime, &files.head).context("cannot load head.onnx")?,
+            selection: manifest.selection,
+        };
+        summariser.rehearse().context("the model fails on a trial post")?;
+        Ok(summariser)
     }
 
     pub fn id(&self) -> &str {
@@ -83,51 +98,56 @@ impl Summariser {
 
     /// The summary's sentences, in thread order.
     pub fn summarise(&mut self, outline: &Outline<'_>) -> Result<Vec<Pick>> {
-        let (mut picks, mut vectors) = (Vec::new(), Vec::new());
-        for (post, candidate) in outline.posts.iter().enumerate() {
-            for sentence in self.sentences(candidate)? {
-                picks.push(Pick { post, span: sentence.span.clone() });
-                vectors.extend_from_slice(&sentence.vector);
-            }
-        }
-        if picks.is_empty() {
-            return Ok(picks);
-        }
-        let shape = [picks.len(), vectors.len() / picks.len()];
-        let inputs = [("sentences", Input::Floats(&shape, &vectors))];
-        let [scores] =
-            self.head.run(&inputs, ["score"], picks.len()).context("head.onnx failed")?;
-        let mut ranked: Vec<_> = scores.into_iter().zip(picks).collect();
-        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-
-        let (mut chosen, mut said, mut room) = (Vec::new(), FxHashSet::default(), outline.budget);
-        for (_, pick) in ranked {
-            let words: Vec<_> =
-                outline.posts[pick.post].text.prose()[pick.span.clone()].split(' ').collect();
-            let bigrams: Vec<_> = words.windows(2).map(|pair| (pair[0], pair[1])).collect();
-            let repeated = bigrams.iter().filter(|bigram| said.contains(*bigram)).count();
-            if words.len() <= room && repeated * 2 <= bigrams.len() {
-                room -= words.len();
-                said.extend(bigrams);
-                chosen.push(pick);
-            }
-        }
-        chosen.sort_by_key(|pick| (pick.post, pick.span.start));
-        Ok(chosen)
+        let rows = sentences::rows(&mut self.encoder, &outline.posts)?;
+        let scores = self.score(outline, &rows)?;
+        let chosen = self.selection.choose(outline, &rows, &scores).into_iter().map(|i| rows[i]);
+        Ok(chosen.map(|row| Pick { post: row.post, span: row.sentence.span() }).collect())
     }
 
-    fn sentences<'a>(&mut self, post: &Candidate<'a>) -> Result<&'a [Sentence]> {
-        if let Some(sentences) = post.sentences.0.get() {
-            return Ok(sentences);
-        }
-        let spans: Vec<_> = (post.text.prose().split_sentence_bound_indices())
-            .map(|(start, sentence)| start..start + sentence.trim_end().len())
-            .collect();
-        let tokens = (spans.iter())
-            .map(|span| self.encoder.tokenise(&post.text.readable(span.clone())))
-            .collect::<Result<Vec<_>>>()?;
-        let encoded = spans.into_iter().zip(self.encoder.encode(&tokens)?);
-        let sentences = encoded.map(|(span, vector)| Sentence { span, vector }).collect();
-        Ok(post.sentences.0.get_or_init(|| sentences))
+    fn score(&mut self, outline: &Outline<'_>, rows: &[Row<'_>]) -> Result<Scores> {
+        let Some(first) = rows.first() else { return Ok(Scores::default()) };
+        let count = rows.len();
+        let vectors = rows.iter().map(|row| row.vector).collect::<Vec<_>>().concat();
+        let features = self.features.compute(outline, rows);
+        let inputs = [
+            ("sentences", Input::Floats(&[count, first.vector.len()], &vectors)),
+            ("features", Input::Floats(&[count, self.features.width()], &features)),
+        ];
+        let scores = if self.selection.answers == 0 {
+            let outputs = self.head.run(&inputs, ["salience"], count);
+            outputs.map(|[salience]| Scores { salience, answer: Vec::new() })
+        } else {
+            let outputs = self.head.run(&inputs, ["salience", "answer"], count);
+            outputs.map(|[salience, answer]| Scores { salience, answer })
+        };
+        let scores = scores.context("head.onnx failed")?;
+        ensure!(
+            scores.salience.len() == count && scores.answer.len() <= count,
+            "head.onnx must give one value a sentence"
+        );
+        Ok(scores)
+    }
+
+    fn rehearse(&mut self) -> Result<()> {
+        let text = Text::clean("Does it load? It has to score these two sentences.", Format::Plain);
+        let words = text.counts().words;
+        let post = Candidate {
+            text: &text,
+            place: Place {
+                position: 0,
+                depth: 0,
+                parent: None,
+                author: None,
+                created_at: None,
+                words,
+            },
+            helpfulness: None,
+            key: 0,
+            responses: 0,
+            sentences: &Sentences::default(),
+        };
+        let outline =
+            Outline { title: None, posts: vec![post], replies: 0, budget: words as usize };
+        self.summarise(&outline).map(drop)
     }
 }

@@ -1,0 +1,1 @@
+"""Trains the thread summarisers, and measures them against baselines."""
