@@ -3,9 +3,11 @@
 //! `docs/architecture.md` is the map of this crate.
 
 pub mod cli;
+pub mod daemon;
 pub mod engine;
 pub mod event;
 pub mod helpfulness;
+pub mod kafka;
 pub mod lines;
 pub mod model;
 pub mod models;

@@ -8,8 +8,9 @@ use crate::helpfulness::Context;
 
 const SCHEMA: u32 = 1;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, strum::IntoStaticStr)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Record {
     Score(Score),
     Alert(Alert),
@@ -116,6 +117,11 @@ pub enum Origin {
 }
 
 impl Record {
+    /// Its `type` in JSON.
+    pub fn kind(&self) -> &'static str {
+        self.into()
+    }
+
     pub fn stream(&self) -> Stream {
         match self {
             Self::Score(_) => Stream::Scores,

@@ -1,6 +1,10 @@
 //! The command line.
 
+mod check;
+mod demo;
+mod readable;
 mod replay;
+mod setup;
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
@@ -9,11 +13,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::model::{Runtime, runtime};
-use crate::models::runtime_library;
+use crate::daemon;
 use crate::settings::{Layers, Settings};
 
 #[derive(Parser)]
@@ -31,8 +34,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the daemon
+    Run,
+    /// Show alerts and summaries for a few made-up threads, with no broker or settings
+    Demo,
     /// Run files of events through the engine, and print its records as JSON Lines
     Replay(replay::Args),
+    /// Check the settings, ONNX Runtime and the models
+    Check(check::Args),
     /// Install the ONNX Runtime library
     Setup,
 }
@@ -53,8 +62,11 @@ impl Cli {
         let settings = self.settings()?;
         start_logging(settings.log_level);
         match self.command {
+            Command::Run => daemon::run(settings),
+            Command::Demo => demo::run(&settings),
             Command::Replay(args) => replay::run(args, settings),
-            Command::Setup => setup(&settings),
+            Command::Check(args) => check::run(args, &settings),
+            Command::Setup => setup::run(&settings),
         }
     }
 
@@ -71,20 +83,14 @@ impl Cli {
     }
 }
 
-fn setup(settings: &Settings) -> Result<()> {
-    let library = runtime_library(&settings.model)?;
-    if Runtime::load(&library).is_err() {
-        eprintln!("Fetching ONNX Runtime {}", runtime::VERSION);
-        runtime::install(&library)?;
-    }
-    eprintln!("ONNX Runtime is installed at {}", library.display());
-    Ok(())
-}
-
 fn start_logging(level: Level) {
-    // Libraries get no finer level than this: at theirs, they print settings and payloads.
-    let targets =
-        Targets::new().with_default(level.min(Level::WARN)).with_target("threadsift", level);
+    // librdkafka repeats every failure for each client and attempt; we report it once.
+    let kafka = if level >= Level::DEBUG { LevelFilter::DEBUG } else { LevelFilter::OFF };
+    // Other libraries stay at warnings: below that, they print settings and payloads.
+    let targets = Targets::new()
+        .with_default(level.min(Level::WARN))
+        .with_targets([("librdkafka", kafka), ("rdkafka::client", kafka)])
+        .with_target("threadsift", level);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())

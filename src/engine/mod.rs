@@ -160,6 +160,10 @@ impl Engine {
         &mut self.scorer
     }
 
+    pub fn summary_model(&self) -> Option<&str> {
+        self.summariser.as_ref().map(Summariser::id)
+    }
+
     pub fn k(&self) -> usize {
         self.k
     }

@@ -155,6 +155,13 @@ impl KafkaSettings {
     }
 }
 
+impl StateSettings {
+    /// Erasing takes a few steps in turn, and each may wait this long.
+    pub fn erase_step(&self) -> Duration {
+        self.erase_within / 4
+    }
+}
+
 impl AlertSettings {
     /// The threshold set for this topic, or else for all; `None` leaves it to the model.
     pub fn threshold(&self, topic: Option<&str>) -> Option<f32> {

@@ -1,0 +1,105 @@
+//! One turn of the daemon's loop, whichever log its events come from.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Metrics;
+use crate::engine::{Engine, Step};
+use crate::event::{Event, Id};
+use crate::record::Record;
+use crate::settings::StateSettings;
+use crate::state::{Archive, Entry, Store};
+
+/// Background work in one turn: little enough not to hold up alerts, and it grows with the batch
+/// so that it cannot fall behind for good.
+const CHORES_PER_TURN: usize = 64;
+
+const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The stores that hold this daemon's threads.
+pub trait Stores: Archive {
+    fn all(&self) -> impl Iterator<Item = &Store>;
+}
+
+/// What a turn made. The log must commit all of it, with its position, or none.
+pub struct Output {
+    pub records: Vec<Record>,
+    pub entries: Vec<Entry>,
+    events: usize,
+}
+
+pub struct Processor {
+    engine: Engine,
+    retention: Option<Duration>,
+    next_sweep: Instant,
+    metrics: Arc<Metrics>,
+}
+
+impl Processor {
+    pub fn new(engine: Engine, settings: &StateSettings, metrics: Arc<Metrics>) -> Self {
+        Self { engine, retention: settings.retention, next_sweep: Instant::now(), metrics }
+    }
+
+    pub fn metrics(&self) -> &Metrics {
+        &self.metrics
+    }
+
+    /// Discards what is in memory, and carries on from what the stores hold.
+    pub fn resume(&mut self, stores: &impl Stores) -> Result<()> {
+        self.engine.clear();
+        for store in stores.all() {
+            self.engine.resume_summaries(store.threads_awaiting_summary()?, Timestamp::now());
+        }
+        Ok(())
+    }
+
+    /// Forgets idle threads, processes `events` and makes the summaries that are due.
+    pub fn turn(&mut self, events: Vec<Event>, stores: &impl Stores) -> Result<Output> {
+        let (now, count, mut records) = (Timestamp::now(), events.len(), Vec::new());
+        let step = &mut Step { now, archive: stores, out: &mut records };
+        let chores = CHORES_PER_TURN + count / 2;
+        for id in self.idle_threads(stores, now, chores)? {
+            self.engine.forget(&id, step)?;
+        }
+        self.engine.process(events, step)?;
+        self.engine.summarise(now, chores, step)?;
+        Ok(Output { records, entries: self.engine.take_entries(), events: count })
+    }
+
+    /// To be called once a turn's output is committed and its entries are in the stores.
+    pub fn settle(&mut self, output: &Output) {
+        self.engine.make_room();
+        let (threads, bytes) = self.engine.usage();
+        self.metrics.threads.set(threads as i64);
+        self.metrics.thread_bytes.set(bytes as i64);
+        self.metrics.events.inc_by(output.events as u64);
+        for alike in output.records.chunk_by(|a, b| a.kind() == b.kind()) {
+            self.metrics
+                .records
+                .get_or_create(&[("type", alike[0].kind())])
+                .inc_by(alike.len() as u64);
+        }
+    }
+
+    fn idle_threads(
+        &mut self,
+        stores: &impl Stores,
+        now: Timestamp,
+        limit: usize,
+    ) -> Result<Vec<Id>> {
+        let mut idle = Vec::new();
+        if let Some(retention) = self.retention.filter(|_| Instant::now() >= self.next_sweep) {
+            let cutoff = now.saturating_sub(retention)?.as_second();
+            for store in stores.all() {
+                idle.extend(store.threads_idle_since(cutoff, (limit - idle.len()) as u32)?);
+            }
+            if idle.len() < limit {
+                self.next_sweep = Instant::now() + SWEEP_INTERVAL;
+            }
+        }
+        Ok(idle)
+    }
+}

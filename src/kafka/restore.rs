@@ -1,0 +1,104 @@
+//! Brings local copies up to the end of their changelog partitions.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::{Message, Offset, TopicPartitionList};
+
+use super::REQUEST_TIMEOUT;
+use super::changelog::{self, Logged};
+use super::clients::Probe;
+use super::homes::{Checkpoint, Homes};
+use super::membership::poll;
+use crate::state::Unreadable;
+
+/// Records read before the group is polled again.
+const RECORDS_PER_STEP: u64 = 10_000;
+
+const FOREIGN_COPY: Unreadable = Unreadable::Damaged("the local copy is of another changelog");
+
+pub(super) struct Restore<'a> {
+    reader: &'a BaseConsumer,
+    topic: &'a str,
+    /// Where each unfinished partition ends. The previous owner's open transaction lies before
+    /// that, so the reader waits for its outcome.
+    ends: BTreeMap<i32, i64>,
+    /// Partitions whose local copy has yet to be matched with the changelog.
+    unmatched: Vec<i32>,
+}
+
+impl<'a> Restore<'a> {
+    pub fn begin(
+        reader: &'a BaseConsumer,
+        probe: &Probe,
+        topic: &'a str,
+        homes: &Homes,
+    ) -> Result<Self> {
+        let (mut ends, mut unmatched) = (BTreeMap::new(), Vec::new());
+        let mut starts = TopicPartitionList::new();
+        for (&partition, home) in &homes.held {
+            let (first, end) = probe.fetch_watermarks(topic, partition, REQUEST_TIMEOUT)?;
+            let start = home.checkpoint.map_or(first, |checkpoint| checkpoint.offset);
+            if home.checkpoint.is_some() {
+                ensure!(start < end, FOREIGN_COPY);
+                unmatched.push(partition);
+            }
+            if start < end {
+                starts.add_partition_offset(topic, partition, Offset::Offset(start))?;
+                ends.insert(partition, end);
+            }
+        }
+        reader.assign(&starts)?;
+        Ok(Self { reader, topic, ends, unmatched })
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// Applies the records at hand, and returns how many there were.
+    pub fn step(&mut self, homes: &mut Homes) -> Result<u64> {
+        for read in 0..RECORDS_PER_STEP {
+            let Some(record) = poll(self.reader)? else {
+                self.note_finished()?;
+                return Ok(read);
+            };
+            let (partition, count) = (record.partition(), homes.count);
+            let home = homes.of(partition)?;
+            match changelog::read(
+                record.key().unwrap_or_default(),
+                record.payload().unwrap_or_default(),
+            )? {
+                Logged::Entry(entry) => home.store.put(&entry)?,
+                Logged::Position(position) => {
+                    ensure!(
+                        position.homes == count,
+                        "the partition count of {} went from {} to {count}, which strands thread \
+                         state: start afresh with a new `kafka.group`",
+                        self.topic,
+                        position.homes
+                    );
+                    let lineage = position.lineage;
+                    ensure!(home.checkpoint.is_none_or(|own| own.lineage == lineage), FOREIGN_COPY);
+                    self.unmatched.retain(|&unmatched| unmatched != partition);
+                    home.checkpoint = Some(Checkpoint { lineage, offset: record.offset() });
+                    home.position = position;
+                }
+            }
+        }
+        Ok(RECORDS_PER_STEP)
+    }
+
+    /// Goes by the reader's position, because the last offset is usually an invisible marker.
+    fn note_finished(&mut self) -> Result<()> {
+        for reached in self.reader.position()?.elements() {
+            if let Offset::Offset(next) = reached.offset() {
+                self.ends
+                    .retain(|&partition, &mut end| partition != reached.partition() || next < end);
+            }
+        }
+        ensure!(!self.is_done() || self.unmatched.is_empty(), FOREIGN_COPY);
+        Ok(())
+    }
+}
