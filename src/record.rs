@@ -8,16 +8,20 @@ use crate::helpfulness::Context;
 
 const SCHEMA: u32 = 1;
 
-#[derive(Debug, Clone, Serialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Record {
+    #[serde(skip_deserializing)]
     Score(Score),
     Alert(Alert),
     AlertUpdated(Alert),
     Retraction(Retraction),
     Summary(Summary),
-    SummaryRemoved { thread_id: Id },
+    SummaryRemoved {
+        thread_id: Id,
+    },
+    #[serde(skip_deserializing)]
     DeadLetter(DeadLetter),
 }
 

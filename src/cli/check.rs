@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::kafka::Clients;
+use crate::log::kafka::Kafka;
 use crate::models::{load_engine, runtime_library};
 use crate::settings::Settings;
 
@@ -14,8 +14,7 @@ pub struct Args {
 }
 
 pub fn run(Args { online }: Args, settings: &Settings) -> Result<()> {
-    let kafka =
-        settings.kafka.brokers.as_ref().map(|_| Clients::new(&settings.kafka)).transpose()?;
+    let kafka = settings.kafka.brokers.as_ref().map(|_| Kafka::new(settings)).transpose()?;
     println!("settings     ok");
     let mut engine = load_engine(settings)?;
     println!("runtime      {}", runtime_library(&settings.model)?.display());
@@ -24,11 +23,11 @@ pub fn run(Args { online }: Args, settings: &Settings) -> Result<()> {
     println!("helpfulness  {}, k {k}, threshold {threshold}", engine.scorer().id());
     println!("summary      {}", engine.summary_model().unwrap_or("off"));
     match kafka {
-        Some(clients) if online => {
-            println!("kafka        {}", crate::kafka::check(&clients, settings)?)
+        Some(kafka) if online => {
+            println!("kafka        {}", kafka.check()?)
         }
         Some(_) => println!("kafka        not tried; add --online"),
-        None => println!("kafka        `kafka.brokers` is not set"),
+        None => println!("kafka        not set, so `run` uses its embedded log"),
     }
     Ok(())
 }

@@ -44,12 +44,15 @@ impl DataDir {
         Ok(path)
     }
 
-    /// What to tell the operator when a store here fails.
-    pub fn advice(&self) -> String {
-        format!(
+    /// Adds what to do, if the error came from a store.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if !error.is::<rusqlite::Error>() {
+            return error;
+        }
+        error.context(format!(
             "cannot keep state in {}; free some space there or mend the disk, and start again",
             self.path.display()
-        )
+        ))
     }
 
     /// Names this daemon across restarts, so that it can end its own unfinished transaction.

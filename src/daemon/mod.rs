@@ -20,7 +20,7 @@ pub use data_dir::DataDir;
 pub use metrics::Metrics;
 pub use processor::{Output, Processor, Stores};
 
-use crate::kafka;
+use crate::log;
 use crate::models::load_engine;
 use crate::settings::Settings;
 
@@ -35,8 +35,8 @@ pub fn run(settings: Settings) -> Result<()> {
 async fn serve(settings: Settings) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let clients = kafka::Clients::new(&settings.kafka)?;
     let data_dir = DataDir::open(settings.data_dir.as_deref())?;
+    let log = log::open(&settings, &data_dir)?;
     let listener = TcpListener::bind(settings.http_listen).await.with_context(|| {
         format!("cannot listen on {}; set `http.listen` to a free address", settings.http_listen)
     })?;
@@ -47,8 +47,8 @@ async fn serve(settings: Settings) -> Result<()> {
 
     let (report, mut finished) = oneshot::channel();
     let worker = std::thread::Builder::new().name("processor".into()).spawn({
-        let control = control.clone();
-        move || report.send(kafka::run(&clients, &settings, &data_dir, processor, &control))
+        let (log, control) = (log.clone(), control.clone());
+        move || report.send(log.process(processor, &data_dir, &control))
     })?;
     tokio::select! {
         result = &mut finished => return result.context("the processing thread panicked")?,
@@ -60,7 +60,9 @@ async fn serve(settings: Settings) -> Result<()> {
     worker.thread().unpark();
     match tokio::time::timeout(SHUTDOWN_GRACE, finished).await {
         Ok(result) => result.context("the processing thread panicked")??,
-        Err(_) => warn!("Kafka does not answer; the last batch will be done again at next start"),
+        Err(_) => {
+            warn!("the last batch did not finish in time; it will be done again at next start")
+        }
     }
     Ok(())
 }

@@ -24,6 +24,12 @@ pub trait Stores: Archive {
     fn all(&self) -> impl Iterator<Item = &Store>;
 }
 
+impl Stores for Store {
+    fn all(&self) -> impl Iterator<Item = &Store> {
+        std::iter::once(self)
+    }
+}
+
 /// What a turn made. The log must commit all of it, with its position, or none.
 pub struct Output {
     pub records: Vec<Record>,

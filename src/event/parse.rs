@@ -52,6 +52,7 @@ struct Wire<'a> {
     author: Raw<'a>,
     url: Raw<'a>,
     original: Raw<'a>,
+    history: Raw<'a>,
     visibility: Raw<'a>,
     created_at: Raw<'a>,
     updated_at: Raw<'a>,
@@ -111,8 +112,9 @@ impl Wire<'_> {
             return Ok(post);
         }
         post.created_at = moment("created_at", self.created_at, arrival.now)?;
-        // The time of an edit says nothing about the age of its post.
-        post.recorded_at = arrival.recorded_at.filter(|_| verb == Verb::Post);
+        // The time of an edit, or of an import, says nothing about the age of its post.
+        let is_new = verb == Verb::Post && flag("history", self.history)? != Some(true);
+        post.recorded_at = arrival.recorded_at.filter(|_| is_new);
         post.details = self.details()?;
         post.content = self.content()?;
         Ok(post)

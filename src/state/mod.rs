@@ -10,5 +10,5 @@ mod thread;
 pub use cache::{Archive, Cache};
 pub use entry::{Entry, Unreadable, decode, encode};
 pub use marks::{Claim, Head, Mark, Opening, Presence, Quote, StandingAlert};
-pub use store::{Store, is_damage};
+pub use store::{Durability, Store, is_damage};
 pub use thread::{Kept, Thread};

@@ -1,4 +1,4 @@
-//! Entries on disk, in SQLite. It is a copy that can be rebuilt, so writes are saved in bulk.
+//! Entries on disk, in SQLite. A transaction is always open, so writes are saved in bulk.
 
 use std::path::Path;
 
@@ -26,20 +26,33 @@ const SCHEMA: &str = "
     CREATE TABLE checkpoint (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, value BLOB NOT NULL);
 ";
 
+/// What a power cut may cost.
+#[derive(Debug, Clone, Copy)]
+pub enum Durability {
+    /// The last commits, since they can be read again from elsewhere.
+    Copy,
+    /// Nothing that was committed.
+    Original,
+}
+
 pub struct Store {
     db: Connection,
 }
 
 impl Store {
-    pub fn open(path: &Path, cache_bytes: usize) -> Result<Self> {
+    pub fn open(path: &Path, cache_bytes: usize, durability: Durability) -> Result<Self> {
         let db = Connection::open(path)?;
         // Without `secure_delete`, removed text would linger in free pages.
         db.execute_batch(
             "PRAGMA locking_mode = EXCLUSIVE;
              PRAGMA journal_mode = WAL;
-             PRAGMA synchronous = NORMAL;
              PRAGMA secure_delete = ON;",
         )?;
+        let synchronous = match durability {
+            Durability::Copy => "NORMAL",
+            Durability::Original => "FULL",
+        };
+        db.pragma_update(None, "synchronous", synchronous)?;
         db.pragma_update(None, "cache_size", -(cache_bytes as i64 / 1024))?;
         Self::prepare(db)
     }
@@ -84,7 +97,25 @@ impl Store {
     pub fn save(&mut self, checkpoint: &[u8]) -> Result<()> {
         let note = params![checksum(&[checkpoint]), checkpoint];
         self.db.execute("REPLACE INTO checkpoint VALUES (0, ?1, ?2)", note)?;
-        // Truncating the log removes the older copies of pages, and the text in them.
+        self.scrub()
+    }
+
+    /// Commits `work`, or none of it.
+    pub fn atomically<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let result =
+            work(self).and_then(|value| Ok(self.db.execute_batch("COMMIT").map(|()| value)?));
+        // SQLite rolls back by itself after some errors.
+        self.db.execute_batch(if self.db.is_autocommit() { "BEGIN" } else { "ROLLBACK; BEGIN" })?;
+        result
+    }
+
+    /// For tables that must change together with the entries.
+    pub fn db(&self) -> &Connection {
+        &self.db
+    }
+
+    /// Commits, and removes the older copies of pages, with the text in them.
+    pub fn scrub(&mut self) -> Result<()> {
         Ok(self.db.execute_batch("COMMIT; PRAGMA wal_checkpoint(TRUNCATE); BEGIN")?)
     }
 

@@ -8,6 +8,7 @@ mod chaos;
 mod daemon;
 mod site;
 
+mod logs;
 mod operation;
 mod producers;
 mod recovery;

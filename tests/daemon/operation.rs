@@ -63,7 +63,7 @@ fn bad_events_become_dead_letters_and_the_stream_goes_on() {
     for (offset, (letter, cause)) in letters.iter().zip(causes).enumerate() {
         assert!(letter["reason"].as_str().unwrap().contains(cause), "{letter}");
         assert_eq!(letter["offset"], offset);
-        assert_eq!(letter["partition"], threadsift::kafka::home_of("t", 4));
+        assert_eq!(letter["partition"], threadsift::log::kafka::home_of("t", 4));
     }
     assert!(!format!("{letters:?}{}", daemon.stop()).contains("SECRET"));
 }
@@ -73,15 +73,16 @@ fn history_is_summarised_but_only_new_posts_alert() {
     let site = Site::new();
     let _daemon = site.start(&["alerts.max_age=24h"]);
     let mut events: Vec<_> =
-        (0..6).map(|n| post("t", n, &format!("The chain needs oil every {n} weeks."))).collect();
+        (0..7).map(|n| post("t", n, &format!("The chain needs oil every {n} weeks."))).collect();
     events[4]["created_at"] = json!(Timestamp::now());
     events[5]["created_at"] = Value::Null;
+    (events[6]["created_at"], events[6]["history"]) = (Value::Null, json!(true));
     events.push(
         json!({"type": "edit", "thread_id": "t", "post_id": "unseen", "body": "Of unknown age."}),
     );
     site.send(&events);
 
-    assert_eq!(site.await_records("summaries", 1)[0]["posts"], 7);
+    assert_eq!(site.await_records("summaries", 1)[0]["posts"], 8);
     let alerts = site.await_records("alerts", 2);
     assert_eq!([&alerts[0]["post_id"], &alerts[1]["post_id"]], ["p4", "p5"]);
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::changelog::Position;
 use crate::daemon::Stores;
 use crate::event::Id;
-use crate::state::{Archive, Entry, Store, decode, encode};
+use crate::state::{Archive, Durability, Entry, Store, decode, encode};
 
 /// SQLite's page cache, shared out among the open stores.
 const CACHE_BYTES: usize = 48 << 20;
@@ -88,7 +88,7 @@ impl LocalCopies {
         let mut held = BTreeMap::new();
         for &partition in partitions.iter().filter(|&&partition| partition < count) {
             let path = self.directory.join(format!("{partition}.sqlite"));
-            let store = Store::open(&path, CACHE_BYTES / partitions.len())
+            let store = Store::open(&path, CACHE_BYTES / partitions.len(), Durability::Copy)
                 .with_context(|| format!("cannot open {}", path.display()))?;
             let checkpoint = store.checkpoint()?.map(|bytes| decode(&bytes)).transpose()?;
             let position = Position {

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use rdkafka::consumer::{BaseConsumer, Consumer, DefaultConsumerContext};
 use rdkafka::{Offset, TopicPartitionList};
 use tracing::info;
@@ -14,15 +14,14 @@ use super::Interrupted;
 use super::clients::{Clients, waking};
 use super::homes::{Checkpoint, Homes, LocalCopies, home_of};
 use super::inbox::{Batch, Inbox};
-use super::membership::{Assignment, Membership, poll};
+use super::membership::{Assignment, Membership};
+use super::polling::drain;
 use super::restore::Restore;
 use super::topics::{self, Cluster};
 use super::writer::Writer;
 use crate::daemon::{Control, Output, Processor};
+use crate::log::{IDLE, Timer};
 use crate::settings::Settings;
-
-/// The longest sleep. A record that arrives ends it at once.
-const IDLE: Duration = Duration::from_millis(100);
 
 /// After a crash, at most this much of the changelog is read again.
 const SAVE_INTERVAL: Duration = Duration::from_secs(10);
@@ -109,7 +108,7 @@ impl<'a> Session<'a> {
             if control.is_stopping() || self.group.context().has_changed() {
                 return Ok(None);
             }
-            let read = restore.step(homes)?;
+            let read = restore.step(homes)? as u64;
             processor.metrics().restored.inc_by(read);
             total += read;
             if read == 0 && !restore.is_done() {
@@ -137,10 +136,11 @@ impl<'a> Session<'a> {
         )?;
         processor.resume(homes)?;
         let erase_step = self.settings.state.erase_step();
-        let (mut next_erase, mut next_save) = (Instant::now(), Instant::now());
+        let (mut erase, mut save) =
+            (Timer::every(erase_step), Timer::every(SAVE_INTERVAL.min(erase_step)));
         while !control.is_stopping() {
             let Some(mut batch) = inbox.read(homes, processor.metrics())? else { break };
-            let erasing = is_due(&mut next_erase, erase_step);
+            let erasing = erase.is_due();
             if erasing {
                 // Kafka compacts only closed segments, and closes one only when it is written to.
                 batch.moved.extend(homes.held.keys());
@@ -158,7 +158,7 @@ impl<'a> Session<'a> {
                 info!("ready");
                 control.set_ready(true);
             }
-            if is_due(&mut next_save, SAVE_INTERVAL.min(erase_step)) {
+            if save.is_due() {
                 homes.save()?;
             }
             if erasing {
@@ -219,9 +219,8 @@ impl<'a> Session<'a> {
 
     /// Polls the group while none of its partitions is being read.
     fn keep_membership(&self) -> Result<()> {
-        let record = poll(&self.group)?;
-        ensure!(record.is_none(), Interrupted("a paused partition delivered a record".to_owned()));
-        Ok(())
+        let unexpected = || Interrupted("a paused partition delivered a record".to_owned());
+        drain(&self.group, Duration::ZERO, |_| bail!(unexpected())).map(drop)
     }
 
     fn wait(&self) {
@@ -231,12 +230,4 @@ impl<'a> Session<'a> {
             thread::park_timeout(IDLE);
         }
     }
-}
-
-fn is_due(next: &mut Instant, interval: Duration) -> bool {
-    let due = Instant::now() >= *next;
-    if due {
-        *next = Instant::now() + interval;
-    }
-    due
 }

@@ -1,10 +1,11 @@
 //! Reads a batch of events, and sorts out those that are bad, known or on the wrong partition.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tracing::{error, warn};
@@ -12,16 +13,13 @@ use tracing::{error, warn};
 use super::REQUEST_TIMEOUT;
 use super::clients::Probe;
 use super::homes::{Homes, home_of};
-use super::membership::{Assignment, Membership, poll};
+use super::membership::{Assignment, Membership};
+use super::polling::drain;
 use crate::daemon::Metrics;
 use crate::event::{Arrival, Event};
 use crate::record::{DeadLetter, Origin, Record};
 use crate::settings::Topics;
 use crate::state::decode;
-
-/// From each of the two sources. A batch never waits to fill.
-const BATCH_RECORDS: usize = 4000;
-const BATCH_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -117,7 +115,7 @@ impl<'a> Inbox<'a> {
         let mut batch = Batch::default();
         let now = Timestamp::now();
         let mut gaps = BTreeMap::new();
-        drain(self.group, |record| {
+        drain(self.group, Duration::ZERO, |record| {
             let expected = self.next.insert(record.partition(), record.offset() + 1);
             // A gap of one is a transaction's marker.
             if let Some(expected) = expected.filter(|expected| record.offset() > expected + 1) {
@@ -129,7 +127,7 @@ impl<'a> Inbox<'a> {
         if self.group.context().has_changed() {
             return Ok(None);
         }
-        drain(self.reader, |record| {
+        drain(self.reader, Duration::ZERO, |record| {
             batch.events.push(decode(record.payload().unwrap_or_default())?);
             batch.moved.insert(record.partition());
             homes.of(record.partition())?.position.next_rerouted = record.offset() + 1;
@@ -180,20 +178,6 @@ impl Batch {
             })),
         }
     }
-}
-
-/// Hands over records until a batch is full or none is at hand, which a rebalance also causes.
-fn drain<C: ConsumerContext>(
-    consumer: &BaseConsumer<C>,
-    mut take: impl FnMut(&BorrowedMessage<'_>) -> Result<()>,
-) -> Result<()> {
-    let (mut records, mut bytes) = (0, 0);
-    while records < BATCH_RECORDS && bytes < BATCH_BYTES {
-        let Some(record) = poll(consumer)? else { break };
-        (records, bytes) = (records + 1, bytes + record.payload_len());
-        take(&record)?;
-    }
-    Ok(())
 }
 
 fn note_loss(topic: &str, partition: i32, wanted: i64, first: i64, metrics: &Metrics) {

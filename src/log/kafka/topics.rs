@@ -33,22 +33,21 @@ pub(super) struct Cluster<'a> {
     settings: &'a Settings,
 }
 
-/// Tries the broker and the topics without changing anything, and says what it found.
-pub fn check(clients: &Clients, settings: &Settings) -> Result<String> {
-    let cluster = Cluster::connect(clients, settings)?;
-    let missing = cluster.missing()?;
-    if missing.is_empty() {
-        return Ok(format!("ok, state is spread over {} partitions", cluster.verify()?));
-    }
-    cluster.create(&missing, true)?;
-    let names: Vec<_> = missing.iter().map(|topic| topic.name).collect();
-    Ok(format!("ok, `run` will create {}", names.join(", ")))
-}
-
 impl<'a> Cluster<'a> {
     pub fn connect(clients: &Clients, settings: &'a Settings) -> Result<Self> {
         let probe = clients.probe()?;
         Ok(Self { probe, admin: create(&clients.plain(), DefaultClientContext)?, settings })
+    }
+
+    /// Tries the topics without changing anything, and says what it found.
+    pub fn check(&self) -> Result<String> {
+        let missing = self.missing()?;
+        if missing.is_empty() {
+            return Ok(format!("ok, state is spread over {} partitions", self.verify()?));
+        }
+        self.create(&missing, true)?;
+        let names: Vec<_> = missing.iter().map(|topic| topic.name).collect();
+        Ok(format!("ok, `run` will create {}", names.join(", ")))
     }
 
     /// Creates what is missing, and returns the number of partitions that hold state.

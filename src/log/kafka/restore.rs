@@ -1,20 +1,19 @@
 //! Brings local copies up to the end of their changelog partitions.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
 
 use super::REQUEST_TIMEOUT;
 use super::changelog::{self, Logged};
 use super::clients::Probe;
 use super::homes::{Checkpoint, Homes};
-use super::membership::poll;
+use super::polling::drain;
 use crate::state::Unreadable;
-
-/// Records read before the group is polled again.
-const RECORDS_PER_STEP: u64 = 10_000;
 
 const FOREIGN_COPY: Unreadable = Unreadable::Damaged("the local copy is of another changelog");
 
@@ -58,36 +57,35 @@ impl<'a> Restore<'a> {
     }
 
     /// Applies the records at hand, and returns how many there were.
-    pub fn step(&mut self, homes: &mut Homes) -> Result<u64> {
-        for read in 0..RECORDS_PER_STEP {
-            let Some(record) = poll(self.reader)? else {
-                self.note_finished()?;
-                return Ok(read);
-            };
-            let (partition, count) = (record.partition(), homes.count);
-            let home = homes.of(partition)?;
-            match changelog::read(
-                record.key().unwrap_or_default(),
-                record.payload().unwrap_or_default(),
-            )? {
-                Logged::Entry(entry) => home.store.put(&entry)?,
-                Logged::Position(position) => {
-                    ensure!(
-                        position.homes == count,
-                        "the partition count of {} went from {} to {count}, which strands thread \
-                         state: start afresh with a new `kafka.group`",
-                        self.topic,
-                        position.homes
-                    );
-                    let lineage = position.lineage;
-                    ensure!(home.checkpoint.is_none_or(|own| own.lineage == lineage), FOREIGN_COPY);
-                    self.unmatched.retain(|&unmatched| unmatched != partition);
-                    home.checkpoint = Some(Checkpoint { lineage, offset: record.offset() });
-                    home.position = position;
-                }
-            }
-        }
-        Ok(RECORDS_PER_STEP)
+    pub fn step(&mut self, homes: &mut Homes) -> Result<usize> {
+        let read = drain(self.reader, Duration::ZERO, |record| self.apply(record, homes))?;
+        self.note_finished()?;
+        Ok(read)
+    }
+
+    fn apply(&mut self, record: &BorrowedMessage<'_>, homes: &mut Homes) -> Result<()> {
+        let (partition, count) = (record.partition(), homes.count);
+        let home = homes.of(partition)?;
+        let position = match changelog::read(
+            record.key().unwrap_or_default(),
+            record.payload().unwrap_or_default(),
+        )? {
+            Logged::Entry(entry) => return home.store.put(&entry),
+            Logged::Position(position) => position,
+        };
+        ensure!(
+            position.homes == count,
+            "the partition count of {} went from {} to {count}, which strands thread state: start \
+             afresh with a new `kafka.group`",
+            self.topic,
+            position.homes
+        );
+        let lineage = position.lineage;
+        ensure!(home.checkpoint.is_none_or(|own| own.lineage == lineage), FOREIGN_COPY);
+        self.unmatched.retain(|&unmatched| unmatched != partition);
+        home.checkpoint = Some(Checkpoint { lineage, offset: record.offset() });
+        home.position = position;
+        Ok(())
     }
 
     /// Goes by the reader's position, because the last offset is usually an invisible marker.

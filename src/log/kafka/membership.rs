@@ -1,14 +1,11 @@
 //! This daemon as a member of the consumer group.
 
-use std::sync::Mutex;
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail};
 use rdkafka::consumer::{
     BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance,
 };
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
-use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientContext, TopicPartitionList};
 
 use super::Interrupted;
@@ -45,8 +42,8 @@ impl Membership {
         }
     }
 
-    fn slot(&self) -> std::sync::MutexGuard<'_, Option<Change>> {
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    fn slot(&self) -> MutexGuard<'_, Option<Change>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -72,17 +69,5 @@ impl ConsumerContext for Membership {
             Rebalance::Error(error) => Change::Failed(error.to_string()),
         };
         *self.slot() = Some(change);
-    }
-}
-
-/// The next record that is at hand. librdkafka mends a single broken connection by itself.
-pub(super) fn poll<C: ConsumerContext>(
-    consumer: &BaseConsumer<C>,
-) -> Result<Option<BorrowedMessage<'_>>> {
-    match consumer.poll(Duration::ZERO).transpose() {
-        Err(KafkaError::MessageConsumption(Code::BrokerTransportFailure | Code::Resolve)) => {
-            Ok(None)
-        }
-        polled => Ok(polled?),
     }
 }

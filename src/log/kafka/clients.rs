@@ -11,7 +11,7 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::{ClientConfig, ClientContext};
 use secrecy::ExposeSecret;
 
-use super::Interrupted;
+use super::{Interrupted, REQUEST_TIMEOUT};
 use crate::settings::KafkaSettings;
 
 type Properties = &'static [(&'static str, &'static str)];
@@ -56,7 +56,7 @@ const DERIVED: [&str; 3] = ["bootstrap.servers", "group.id", "transactional.id"]
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-pub struct Clients {
+pub(super) struct Clients {
     settings: KafkaSettings,
     brokers: String,
 }
@@ -82,26 +82,32 @@ impl Clients {
         Ok(clients)
     }
 
-    pub(super) fn plain(&self) -> ClientConfig {
+    pub fn plain(&self) -> ClientConfig {
         self.config(&[], &[])
     }
 
     /// The client id orders a group's members, so a restarted daemon gets its partitions back.
-    pub(super) fn consumer(&self, instance: &str) -> ClientConfig {
+    pub fn consumer(&self, instance: &str) -> ClientConfig {
         let mut config = self.config(CONSUMER_DEFAULTS, CONSUMER_FIXED);
         let name = config.get("client.id").unwrap_or("threadsift");
         config.set("client.id", format!("{name}-{instance}")).set("group.id", &self.settings.group);
         config
     }
 
-    pub(super) fn producer(&self, instance: &str) -> ClientConfig {
+    pub fn producer(&self, instance: &str) -> ClientConfig {
         let mut config = self.config(PRODUCER_DEFAULTS, PRODUCER_FIXED);
         config.set("transactional.id", format!("{}.{instance}", self.settings.group));
         config
     }
 
+    pub fn intake(&self) -> ClientConfig {
+        let mut config = self.config(PRODUCER_DEFAULTS, PRODUCER_FIXED);
+        config.set("message.timeout.ms", REQUEST_TIMEOUT.as_millis().to_string());
+        config
+    }
+
     /// A connected client for metadata, whose end offsets include open transactions.
-    pub(super) fn probe(&self) -> Result<Probe> {
+    pub fn probe(&self) -> Result<Probe> {
         let config = self.config(&[], &[("isolation.level", "read_uncommitted")]);
         let probe: Probe = create(&config, LastError::default())?;
         let Err(error) = probe.fetch_metadata(Some(&self.settings.topics.posts), CONNECT_TIMEOUT)
