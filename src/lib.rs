@@ -7,6 +7,7 @@ pub mod daemon;
 pub mod engine;
 pub mod event;
 pub mod helpfulness;
+pub mod history;
 pub mod lines;
 pub mod log;
 pub mod model;

@@ -32,15 +32,15 @@ pub fn runtime_library(settings: &ModelSettings) -> Result<PathBuf> {
 pub fn load_engine(settings: &Settings) -> Result<Engine> {
     let models = &settings.model;
     let runtime = Runtime::load(&runtime_library(models)?)?;
-    let scorer = load("model.helpfulness", models.helpfulness.as_deref(), |files| {
+    let directory = models.helpfulness.as_deref();
+    let scorer = load("model.helpfulness", directory, built_in!("helpfulness"), |files| {
         Scorer::load(&runtime, files)
     })?;
     let summariser = (settings.summary.enabled)
-        .then(|| match models.summary.as_deref() {
-            None => Summariser::load(&runtime, &built_in!("summary")),
-            directory => {
-                load("model.summary", directory, |files| Summariser::load(&runtime, files))
-            }
+        .then(|| {
+            load("model.summary", models.summary.as_deref(), built_in!("summary"), |files| {
+                Summariser::load(&runtime, files)
+            })
         })
         .transpose()?;
     Ok(Engine::new(scorer, summariser, settings))
@@ -49,9 +49,10 @@ pub fn load_engine(settings: &Settings) -> Result<Engine> {
 fn load<M>(
     key: &str,
     directory: Option<&Path>,
+    built_in: ModelFiles,
     build: impl FnOnce(&ModelFiles) -> Result<M>,
 ) -> Result<M> {
-    let directory = directory.with_context(|| format!("set `{key}` to a model directory"))?;
+    let Some(directory) = directory else { return build(&built_in) };
     ModelFiles::read(directory).and_then(|files| build(&files)).with_context(|| {
         format!(
             "`{key}` must name a model directory, and {} is not a usable one",

@@ -158,3 +158,14 @@ impl Record {
             .expect("a record has only string keys")
     }
 }
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Kafka { partition, offset } => {
+                write!(f, "partition {partition}, offset {offset}")
+            }
+            Self::File { file, line } => write!(f, "{file}, line {line}"),
+        }
+    }
+}

@@ -52,6 +52,13 @@ impl Replay {
         Ok(seen)
     }
 
+    /// Back to empty state, with the same models.
+    pub fn reset(&mut self) -> Result<()> {
+        self.engine.clear();
+        self.overflow = Store::temporary()?;
+        Ok(())
+    }
+
     pub fn engine(&mut self) -> &mut Engine {
         &mut self.engine
     }

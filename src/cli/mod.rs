@@ -1,7 +1,11 @@
 //! The command line.
 
+mod calibrate;
 mod check;
+mod dataset;
 mod demo;
+mod eval;
+mod history;
 mod readable;
 mod replay;
 mod setup;
@@ -42,6 +46,12 @@ enum Command {
     Replay(replay::Args),
     /// Check the settings, ONNX Runtime and the models
     Check(check::Args),
+    /// Measure the helpfulness model on a history with votes
+    Eval(eval::Args),
+    /// Print the thresholds at which a given share of replies alert
+    Calibrate(calibrate::Args),
+    /// Write the tensors that the helpfulness model is trained on
+    Dataset(dataset::Args),
     /// Install the ONNX Runtime library
     Setup,
 }
@@ -67,6 +77,9 @@ impl Cli {
             Command::Replay(args) => replay::run(args, settings),
             Command::Check(args) => check::run(args, &settings),
             Command::Setup => setup::run(&settings),
+            Command::Eval(args) => eval::run(args, settings),
+            Command::Calibrate(args) => calibrate::run(args, settings),
+            Command::Dataset(args) => dataset::run(args, settings),
         }
     }
 

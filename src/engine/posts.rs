@@ -171,7 +171,8 @@ impl Change<'_> {
                 .map(|kept| kept.passage.clone()),
         };
         let tally = thread.tally();
-        let author_posts = place.author.and_then(|author| tally.posts_by_author.get(&author));
+        let posts_by = |place: Option<Place>| tally.posts_by_author.get(&place?.author?).copied();
+        let replies_beside = |place: Place| tally.replies_by_parent.get(&place.parent).copied();
         Context {
             reply: Passage::new(content.text.clone()),
             place: Place {
@@ -184,8 +185,11 @@ impl Change<'_> {
             parent,
             parent_place,
             window: window.iter().map(|kept| (kept.place, kept.passage.clone())).collect(),
-            siblings: tally.replies_by_parent.get(&place.parent).copied().unwrap_or(0),
-            author_posts: author_posts.copied().unwrap_or(0),
+            siblings: replies_beside(place).unwrap_or(0),
+            author_posts: posts_by(Some(place)).unwrap_or(0),
+            parent_siblings: parent_place.and_then(replies_beside).unwrap_or(0),
+            parent_author_posts: posts_by(parent_place).unwrap_or(0),
+            opener_posts: posts_by(opening_place).unwrap_or(0),
             participants: tally.posts_by_author.len() as u32,
         }
     }

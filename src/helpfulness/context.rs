@@ -1,10 +1,12 @@
 //! Everything that is known about a reply at the moment it arrives.
 
+use std::iter::repeat;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::wording::Wording;
 use crate::text::Text;
 
 #[derive(Debug, Clone)]
@@ -24,6 +26,12 @@ pub struct Context {
     pub siblings: u32,
     /// Earlier posts in the thread by the reply's author.
     pub author_posts: u32,
+    /// Replies so far to the parent's own parent.
+    pub parent_siblings: u32,
+    /// Posts so far by the parent's author.
+    pub parent_author_posts: u32,
+    /// Posts so far by the opening post's author.
+    pub opener_posts: u32,
     /// Authors who posted earlier.
     pub participants: u32,
 }
@@ -44,32 +52,71 @@ pub struct Place {
     pub words: u32,
 }
 
-/// A post's text, and its encoding from the first time that a score needs it.
+/// A post's text, and what is made of it the first time that a score needs it.
 #[derive(Debug)]
 pub struct Passage {
     pub text: Arc<Text>,
-    pub(super) encoded: OnceLock<Encoded>,
-}
-
-#[derive(Debug)]
-pub(super) struct Encoded {
-    pub vector: Box<[f32]>,
+    pub(super) vector: OnceLock<Box<[f32]>>,
+    wording: OnceLock<Wording>,
 }
 
 impl Passage {
     pub fn new(text: Arc<Text>) -> Arc<Self> {
-        Arc::new(Self { text, encoded: OnceLock::new() })
+        Arc::new(Self { text, vector: OnceLock::new(), wording: OnceLock::new() })
+    }
+
+    pub(super) fn wording(&self) -> &Wording {
+        self.wording.get_or_init(|| Wording::of(self.text.prose()))
     }
 
     /// Memory held beyond the text.
     pub fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + self.encoded.get().map_or(0, |encoded| size_of_val(&*encoded.vector))
+        size_of::<Self>()
+            + self.vector.get().map_or(0, |vector| size_of_val(&**vector))
+            + self.wording.get().map_or(0, Wording::heap_bytes)
     }
 }
 
 impl Context {
-    pub(super) fn passages(&self) -> impl Iterator<Item = &Arc<Passage>> {
-        let window = self.window.iter().map(|(_, passage)| passage);
-        [&self.reply].into_iter().chain(&self.opening).chain(&self.parent).chain(window)
+    /// A reply of which nothing is known but its text.
+    pub(super) fn alone(text: Text) -> Self {
+        let words = text.counts().words;
+        Self {
+            reply: Passage::new(Arc::new(text)),
+            place: Place {
+                position: 1,
+                depth: 1,
+                parent: None,
+                author: None,
+                created_at: None,
+                words,
+            },
+            opening: None,
+            opening_place: None,
+            parent: None,
+            parent_place: None,
+            window: Vec::new(),
+            siblings: 0,
+            author_posts: 0,
+            parent_siblings: 0,
+            parent_author_posts: 0,
+            opener_posts: 0,
+            participants: 0,
+        }
+    }
+
+    /// The same author, time and parent, with other words.
+    pub fn with_text(&self, text: Arc<Text>) -> Self {
+        let place = Place { words: text.counts().words, ..self.place };
+        Self { reply: Passage::new(text), place, ..self.clone() }
+    }
+
+    /// The `2 + k` posts that the reply is compared with: the opening post, the parent, then the
+    /// window from newest to oldest, and blanks where it is short.
+    pub fn earlier(&self, k: usize) -> impl Iterator<Item = (Option<Place>, Option<&Passage>)> {
+        let window = self.window.iter().rev().map(|(place, text)| (Some(*place), Some(&**text)));
+        [(self.opening_place, self.opening.as_deref()), (self.parent_place, self.parent.as_deref())]
+            .into_iter()
+            .chain(window.chain(repeat((None, None))).take(k))
     }
 }

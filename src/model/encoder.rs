@@ -1,6 +1,6 @@
 //! From text to tokens, and from tokens to one vector.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokenizers::{EncodeOptions, Token, Tokenizer};
 
 use super::{Graph, Input, ModelFiles, Runtime};
@@ -20,6 +20,10 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn load(runtime: &Runtime, files: &ModelFiles, max_tokens: usize) -> Result<Self> {
+        ensure!(
+            (1..=8192).contains(&max_tokens),
+            "`max_tokens` in manifest.json must be 1 to 8192"
+        );
         let tokenizer = tokenizers::from_bytes(&files.tokenizer)
             .map_err(|error| anyhow!("tokenizer.json is not valid: {error}"))?;
         // A typed "[PAD]" is just text, and the file's own truncation must not apply unseen.

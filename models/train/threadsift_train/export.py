@@ -29,16 +29,28 @@ class ByteEmbedding(nn.Module):
         lookup = nn.functional.embedding
         return lookup(tokens, self.values).float() * lookup(tokens, self.scales)
 
+    def total(self, tokens: Tensor) -> Tensor:
+        """The sum of each row's vectors. One product both scales and adds them."""
+        lookup = nn.functional.embedding
+        scales = lookup(tokens, self.scales).transpose(1, 2)
+        return (scales @ lookup(tokens, self.values).float()).squeeze(1)
+
+    def table(self) -> Tensor:
+        return self.values.float() * self.scales
+
 
 def to_onnx(
     network: nn.Module,
     example: Mapping[str, Tensor],
     outputs: Sequence[str],
     free_axes: Mapping[str, Sequence[str]],
+    *,
+    keep_names: bool = False,
 ) -> bytes:
     """Traces `network` on `example`, whose tensors are its positional arguments by input name.
 
-    `free_axes` names the leading axes of each input whose length varies.
+    `free_axes` names the leading axes of each input whose length varies. With `keep_names`, the
+    graph holds the weights as the network names them, so that they can be read back.
     """
     graph = io.BytesIO()
     with warnings.catch_warnings():
@@ -52,15 +64,18 @@ def to_onnx(
             output_names=list(outputs),
             dynamic_axes={name: dict(enumerate(axes)) for name, axes in free_axes.items()},
             opset_version=OPSET,
+            do_constant_folding=not keep_names,
             dynamo=False,
         )
     return graph.getvalue()
 
 
-def encoder_to_onnx(encoder: nn.Module) -> bytes:
+def encoder_to_onnx(encoder: nn.Module, *, keep_names: bool = False) -> bytes:
     """For a network from `tokens` (rows by length, padded with 0) to one `vector` a row."""
     example = {"tokens": torch.tensor([[5, 6, 7], [8, 9, 0]])}
-    return to_onnx(encoder, example, ["vector"], {"tokens": ["rows", "length"]})
+    return to_onnx(
+        encoder, example, ["vector"], {"tokens": ["rows", "length"]}, keep_names=keep_names
+    )
 
 
 def write_model_directory(

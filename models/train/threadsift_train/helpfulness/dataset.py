@@ -1,0 +1,87 @@
+"""Reads the tensors that `threadsift dataset` writes."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+ABSENT = -1
+OPENING, PARENT, WINDOW = 0, 1, 2
+"""Where each kind of earlier post begins, along the second axis of `earlier` and `comparisons`."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One row for each reply. `reply` and `earlier` hold passage numbers."""
+
+    reply: Tensor
+    earlier: Tensor
+    features: Tensor
+    comparisons: Tensor
+    helpful: Tensor
+    votes: Tensor
+    topic: Tensor
+    thread: Tensor
+    thread_posts: Tensor
+    swap: Tensor
+    degraded: Tensor
+
+    def __len__(self) -> int:
+        return len(self.reply)
+
+    def __getitem__(self, index: Tensor) -> Self:
+        index = index.nonzero()[:, 0] if index.dtype == torch.bool else index
+        chosen = {f.name: getattr(self, f.name).index_select(0, index) for f in fields(self)}
+        return replace(self, **chosen)
+
+    def is_real(self) -> Tensor:
+        """Whether the text is the reply's own."""
+        return self.swap == ABSENT
+
+    def is_untouched(self) -> Tensor:
+        return self.is_real() & (self.degraded == 0)
+
+
+@dataclass(frozen=True)
+class Names:
+    """What the columns and the codes of the rows stand for."""
+
+    features: list[str]
+    comparisons: list[str]
+    topics: list[str | None]
+    swaps: list[str]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    rows: Rows
+    names: Names
+    tokens: Tensor
+    """Passages by tokens, padded with 0. The last row is empty, so `ABSENT` finds no text."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with safe_open(path, "pt") as file:
+            names = json.loads(file.metadata()["threadsift"])
+            rows = Rows(**{field.name: file.get_tensor(field.name) for field in fields(Rows)})
+            counts, flat = file.get_tensor("token_counts"), file.get_tensor("tokens")
+        tokens = torch.zeros(len(counts) + 1, names.pop("max_tokens"), dtype=torch.int32)
+        tokens[:-1].masked_scatter_(torch.arange(tokens.shape[1]) < counts[:, None], flat)
+        return cls(rows, Names(**names), tokens)
+
+    @property
+    def k(self) -> int:
+        return self.rows.earlier.shape[1] - WINDOW
+
+    def where(self, chosen: Tensor) -> Self:
+        return replace(self, rows=self.rows[chosen])
+
+    def at_most_per_topic(self, limit: int) -> Self:
+        """An even spread of each topic's rows."""
+        topics = [(self.rows.topic == topic).nonzero()[:, 0] for topic in self.rows.topic.unique()]
+        spread = [t[torch.linspace(0, len(t) - 1, min(limit, len(t))).long()] for t in topics]
+        return self.where(torch.cat(spread))
