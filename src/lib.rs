@@ -4,10 +4,12 @@
 
 pub mod cli;
 pub mod daemon;
+pub mod discourse;
 pub mod engine;
 pub mod event;
 pub mod helpfulness;
 pub mod history;
+pub mod import;
 pub mod lines;
 pub mod log;
 pub mod model;

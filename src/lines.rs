@@ -25,17 +25,14 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// `-` is standard input. `progress` advances by the bytes read, before decompression.
+    /// See [`open_text`].
     pub fn open(path: &Path, progress: &ProgressBar) -> Result<Self> {
-        let name = path.display().to_string();
-        let open = || match name.as_str() {
-            "-" => decompress(io::stdin()),
-            _ => decompress(progress.wrap_read(File::open(path)?)),
-        };
-        let bytes = open().with_context(|| format!("cannot read {name}"))?;
-        let reader =
-            BufReader::with_capacity(BUFFER_BYTES, Box::new(DecodeReaderBytes::new(bytes)) as _);
-        Ok(Self { name, reader, number: 0, line: Vec::new() })
+        Ok(Self::new(path.display().to_string(), open_text(path, progress)?))
+    }
+
+    pub fn new(name: String, text: Box<dyn Read + Send>) -> Self {
+        let reader = BufReader::with_capacity(BUFFER_BYTES, text);
+        Self { name, reader, number: 0, line: Vec::new() }
     }
 
     /// The next line that is not blank. One over the size limit comes back cut, but still over it.
@@ -70,10 +67,25 @@ impl Lines {
         !self.reader.buffer().contains(&b'\n')
     }
 
+    /// Where the last line is, in words.
+    pub fn place(&self) -> String {
+        format!("{}, line {}", self.name, self.number)
+    }
+
     /// Where the last line is.
     pub fn origin(&self) -> Origin {
         Origin::File { file: self.name.clone(), line: self.number }
     }
+}
+
+/// `-` is standard input. `progress` advances by the bytes read, before decompression.
+pub fn open_text(path: &Path, progress: &ProgressBar) -> Result<Box<dyn Read + Send>> {
+    let open = || match path.to_str() {
+        Some("-") => decompress(io::stdin()),
+        _ => decompress(progress.wrap_read(File::open(path)?)),
+    };
+    let bytes = open().with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(Box::new(DecodeReaderBytes::new(bytes)))
 }
 
 fn decompress(mut source: impl Read + Send + 'static) -> io::Result<Box<dyn Read + Send>> {

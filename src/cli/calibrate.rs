@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
-use super::history::{Files, progress};
+use super::history::Files;
+use super::progress::progress;
 use crate::history::Afterthoughts;
 use crate::history::calibration::{Calibration, Threshold};
 use crate::settings::Settings;

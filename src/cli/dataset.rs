@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::history::{Files, progress};
+use super::history::Files;
+use super::progress::progress;
 use crate::history::Afterthoughts;
 use crate::history::dataset::Dataset;
 use crate::settings::Settings;

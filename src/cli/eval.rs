@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::history::{Files, progress};
+use super::history::Files;
+use super::progress::progress;
 use crate::history::evaluation::{Conditions, Evaluation, Measures, Survival};
 use crate::history::{Afterthoughts, Field, plot};
 use crate::settings::Settings;

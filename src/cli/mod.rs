@@ -6,6 +6,8 @@ mod dataset;
 mod demo;
 mod eval;
 mod history;
+mod import;
+mod progress;
 mod readable;
 mod replay;
 mod setup;
@@ -44,6 +46,8 @@ enum Command {
     Demo,
     /// Run files of events through the engine, and print its records as JSON Lines
     Replay(replay::Args),
+    /// Turn a forum's export into events
+    Import(Box<import::Args>),
     /// Check the settings, ONNX Runtime and the models
     Check(check::Args),
     /// Measure the helpfulness model on a history with votes
@@ -75,6 +79,7 @@ impl Cli {
             Command::Run => daemon::run(settings),
             Command::Demo => demo::run(&settings),
             Command::Replay(args) => replay::run(args, settings),
+            Command::Import(args) => import::run(*args, &settings),
             Command::Check(args) => check::run(args, &settings),
             Command::Setup => setup::run(&settings),
             Command::Eval(args) => eval::run(args, settings),

@@ -4,9 +4,41 @@ use std::io::{self, Write};
 
 use console::{Term, style};
 
-use crate::record::{Alert, Record, Score, Summary, ThreadInfo};
+use crate::record::{
+    Alert, DeadLetter, Origin, Record, Retraction, Score, Summary, ThreadInfo, Withdrawal,
+};
 
 const MAX_WIDTH: usize = 100;
+
+/// What a run came to, for someone who is judging the threshold.
+#[derive(Default)]
+pub struct Totals {
+    replies: u64,
+    alerts: u64,
+    summaries: u64,
+}
+
+impl Totals {
+    pub fn count(&mut self, records: &[Record]) {
+        for record in records {
+            match record {
+                Record::Score(_) => self.replies += 1,
+                Record::Alert(_) => self.alerts += 1,
+                Record::Summary(_) => self.summaries += 1,
+                _ => {}
+            }
+        }
+    }
+
+    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
+        let Self { replies, alerts, summaries } = *self;
+        let share = 100.0 * alerts as f64 / replies.max(1) as f64;
+        let line =
+            format!("Replies: {replies}. Alerts: {alerts} ({share:.0}%). Summaries: {summaries}.");
+        writeln!(out, "\n{}", style(line).bold())?;
+        writeln!(out, "For more alerts or fewer, `threadsift calibrate` finds a threshold.")
+    }
+}
 
 pub fn write(out: &mut impl Write, record: &Record) -> io::Result<()> {
     match record {
@@ -17,9 +49,26 @@ pub fn write(out: &mut impl Write, record: &Record) -> io::Result<()> {
         Record::Alert(alert) => write_alert(out, "ALERT", alert),
         Record::AlertUpdated(alert) => write_alert(out, "UPDATED", alert),
         Record::Summary(summary) => write_summary(out, summary),
-        Record::Retraction(_) | Record::SummaryRemoved { .. } | Record::DeadLetter(_) => {
-            out.write_all(&record.to_json())?;
-            writeln!(out)
+        Record::Retraction(Retraction { post_id, thread_id, reason, .. }) => {
+            let why = match reason {
+                Withdrawal::Deleted => "it was deleted",
+                Withdrawal::Private => "it is private",
+                Withdrawal::ThreadDeleted => "its thread was deleted",
+                Withdrawal::ThreadPrivate => "its thread is private",
+            };
+            let (post, thread) = (post_id.escape_debug(), thread_id.escape_debug());
+            writeln!(out, "{} post {post} of thread {thread}: {why}", style("RETRACTED").red())
+        }
+        Record::SummaryRemoved { thread_id } => {
+            let thread = thread_id.escape_debug();
+            writeln!(out, "{} the summary of thread {thread}", style("REMOVED").red())
+        }
+        Record::DeadLetter(DeadLetter { reason, origin }) => {
+            write!(out, "{} ", style("BAD").yellow())?;
+            if let Origin::File { file, line } = origin {
+                write!(out, "{file}, line {line}: ")?;
+            }
+            writeln!(out, "{reason}")
         }
     }
 }
@@ -29,7 +78,7 @@ fn write_alert(out: &mut impl Write, label: &str, alert: &Alert) -> io::Result<(
     writeln!(out, "\n{} {}", style(label).green().bold(), heading(&alert.thread))?;
     write_quote(out, alert.author.as_deref(), &alert.excerpt)?;
     let figures = format!("score {score:.2}, relevance {relevance:.2}, novelty {novelty:.2}");
-    writeln!(out, "  {}  {}\n", style(figures).dim(), alert.url.as_deref().unwrap_or_default())
+    writeln!(out, "  {}  {}", style(figures).dim(), alert.url.as_deref().unwrap_or_default())
 }
 
 fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {

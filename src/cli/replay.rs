@@ -1,12 +1,13 @@
 //! `threadsift replay`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
 
+use super::readable;
 use crate::event::{Arrival, Event};
 use crate::lines::Lines;
 use crate::record::{DeadLetter, Origin, Record, Stream};
@@ -21,6 +22,15 @@ pub struct Args {
     /// The records to print
     #[arg(long, value_delimiter = ',', default_value = "alerts,summaries", value_name = "KINDS")]
     emit: Vec<Stream>,
+    /// How to print them. Default: text in a terminal, and JSON Lines anywhere else
+    #[arg(long)]
+    output: Option<Output>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Output {
+    Text,
+    Json,
 }
 
 #[derive(Default)]
@@ -30,14 +40,21 @@ struct Tally {
     first_bad: Option<DeadLetter>,
 }
 
-pub fn run(Args { files, emit }: Args, mut settings: Settings) -> Result<()> {
+pub fn run(Args { files, emit, output }: Args, mut settings: Settings) -> Result<()> {
     settings.summary.enabled &= emit.contains(&Stream::Summaries);
     let mut replay = Replay::new(&settings)?;
     let mut stdout = BufWriter::new(io::stdout().lock());
+    let as_text = output.map_or(io::stdout().is_terminal(), |output| output == Output::Text);
+    let mut totals = readable::Totals::default();
     let mut print = |records: Vec<Record>| -> io::Result<()> {
+        totals.count(&records);
         for record in records.iter().filter(|record| emit.contains(&record.stream())) {
-            stdout.write_all(&record.to_json())?;
-            stdout.write_all(b"\n")?;
+            if as_text {
+                readable::write(&mut stdout, record)?;
+            } else {
+                stdout.write_all(&record.to_json())?;
+                stdout.write_all(b"\n")?;
+            }
         }
         stdout.flush()
     };
@@ -52,6 +69,9 @@ pub fn run(Args { files, emit }: Args, mut settings: Settings) -> Result<()> {
     }
     while let Some(summaries) = replay.next_summaries()? {
         print(summaries)?;
+    }
+    if as_text && tally.usable > 0 {
+        totals.write(&mut io::stdout())?;
     }
     tally.report()
 }
@@ -86,7 +106,10 @@ impl Tally {
             eprintln!("the first is {file}, line {line}: {reason}");
         }
         if self.usable == 0 {
-            bail!("the input has no usable event; it must be JSON Lines, one event on each line");
+            bail!(
+                "the input has no usable event; it must be JSON Lines, one event on each line, \
+                 which `threadsift import` makes from a forum's export"
+            );
         }
         Ok(())
     }

@@ -1,9 +1,10 @@
 //! What a forum tells us, checked and cleaned. `docs/events.md` describes the JSON.
 
+mod draft;
 mod parse;
 #[cfg(test)]
 mod tests;
-mod time;
+pub mod time;
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::microsecond::optional as micros;
 use serde::{Deserialize, Serialize};
 
+pub use draft::{Draft, Kind};
 pub use parse::{MAX_EVENT_BYTES, Rejection};
 
 use crate::text::Text;

@@ -3,14 +3,19 @@
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::fmt::rfc2822::DateTimeParser;
-use jiff::tz::Offset;
+use jiff::tz::TimeZone;
 
 /// Reads RFC 3339 and its looser forms (UTC when no zone is given), RFC 2822, or a Unix time.
-pub(super) fn parse(text: &str) -> Option<Timestamp> {
+pub fn parse(text: &str) -> Option<Timestamp> {
+    parse_in(text, &TimeZone::UTC)
+}
+
+/// As [`parse`], where a time without a zone is in `zone`.
+pub fn parse_in(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     let text = text.trim();
     let time = match text.parse::<f64>() {
         Ok(number) => from_unix(number)?,
-        Err(_) => text.parse().ok().or_else(|| from_loose(text))?,
+        Err(_) => text.parse().ok().or_else(|| from_loose(text, zone))?,
     };
     // State keeps microseconds, and a thread must read the same from disk as from memory.
     Timestamp::from_microsecond(time.as_microsecond()).ok()
@@ -28,13 +33,13 @@ fn from_unix(number: f64) -> Option<Timestamp> {
     Timestamp::from_microsecond((number * micros_per_unit).round() as i64).ok()
 }
 
-fn from_loose(text: &str) -> Option<Timestamp> {
+fn from_loose(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     if let Ok(time) = DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text) {
         return Some(time);
     }
     let text = text.replace('/', "-").replace(" +", "+").replace(" -", "-");
-    let text =
-        ["UTC", "GMT", "Z"].iter().fold(&*text, |text, utc| text.trim_end_matches(utc)).trim();
-    let in_utc = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
-    text.parse().ok().or_else(in_utc)
+    let bare = ["UTC", "GMT", "Z"].iter().fold(&*text, |text, utc| text.trim_end_matches(utc));
+    let zone = if bare == text { zone.clone() } else { TimeZone::UTC };
+    let in_zone = || zone.to_timestamp(bare.trim().parse::<DateTime>().ok()?).ok();
+    bare.trim().parse().ok().or_else(in_zone)
 }

@@ -1,5 +1,6 @@
 //! Every setting, checked. The defaults are `config/threadsift.toml`, which is built in.
 
+mod discourse;
 mod layers;
 mod values;
 
@@ -12,6 +13,7 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use secrecy::SecretString;
 
+pub use discourse::{Categories, DiscourseSettings, Site};
 pub use layers::Layers;
 use values::{address, any, duration, fraction, kafka_name, size, switch, whole};
 
@@ -24,6 +26,7 @@ pub struct Settings {
     pub alerts: AlertSettings,
     pub summary: SummarySettings,
     pub state: StateSettings,
+    pub discourse: DiscourseSettings,
     pub http_listen: SocketAddr,
     pub log_level: tracing::Level,
 }
@@ -116,6 +119,7 @@ impl Settings {
                 retention: layers.optional("state.retention", duration)?,
                 erase_within: layers.required("state.erase_within", duration)?,
             },
+            discourse: DiscourseSettings::read(&mut layers)?,
             http_listen: layers.required("http.listen", address)?,
             log_level: layers.required("log.level", str::parse)?,
         };

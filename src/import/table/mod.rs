@@ -1,0 +1,111 @@
+//! The result of a database query: CSV or JSON Lines, with a column for each field of an event.
+
+mod cells;
+mod csv;
+mod mapping;
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use serde_json::value::RawValue;
+
+pub use cells::Dates;
+pub(super) use csv::read as read_csv;
+use mapping::Field;
+pub use mapping::Mapping;
+
+use super::{Import, Skip, Source};
+use crate::event::{Draft, Kind};
+
+/// The cells of one post, by the field that they fill. A null is left out.
+#[derive(Default)]
+struct Row(HashMap<Field, String>);
+
+pub(super) fn read_json_lines(source: Source, import: &mut Import<'_>) -> Result<()> {
+    let options = import.options;
+    source.each_line(import, |object: BTreeMap<String, Box<RawValue>>| {
+        let mut row = Row::default();
+        for (key, value) in object.iter().filter(|(_, value)| value.get() != "null") {
+            for field in options.mapping.fields(key) {
+                // Anything but a string stays as it was written, so that no long id loses digits.
+                let text = match value.get() {
+                    json if json.starts_with('"') => serde_json::from_str(json)
+                        .map_err(|_| format!("`{field}` is not valid Unicode"))?,
+                    json => json.to_owned(),
+                };
+                row.0.insert(field, text);
+            }
+        }
+        row.into_draft(&options.dates)
+    })
+}
+
+impl Row {
+    fn into_draft(mut self, dates: &Dates) -> Result<Draft, Skip> {
+        let kind = self.read(Field::Type, cells::kind)?.unwrap_or_default();
+        let names_post = !matches!(kind, Kind::Thread | Kind::DeleteThread);
+        let draft = Draft {
+            kind,
+            thread_id: self.id(Field::ThreadId)?,
+            post_id: names_post.then(|| self.id(Field::PostId)).transpose()?,
+            parent_id: self.read(Field::ParentId, cells::id)?,
+            original: self.read(Field::Original, cells::flag)?,
+            title: self.text(Field::Title),
+            ..Draft::default()
+        };
+        let created_at = self.read(Field::CreatedAt, |cell| dates.parse(cell));
+        let updated_at = self.read(Field::UpdatedAt, |cell| dates.parse(cell));
+        let draft = match self.text(Field::Visibility) {
+            None => draft,
+            Some(word) if word.eq_ignore_ascii_case("public") && kind == Kind::Post => draft,
+            Some(word) if word.eq_ignore_ascii_case("public") => draft.public(),
+            // It is passed on without its text, since a private opening post closes its thread.
+            Some(_) => {
+                let title = draft.title.as_ref().map(|_| "private".to_owned());
+                let (created_at, updated_at) =
+                    (created_at.ok().flatten(), updated_at.ok().flatten());
+                return Ok(Draft { title, created_at, updated_at, ..draft.private() });
+            }
+        };
+        let has_text = matches!(kind, Kind::Post | Kind::Edit | Kind::Restore);
+        Ok(Draft {
+            topic: self.text(Field::Topic),
+            tags: self.read(Field::Tags, cells::tags)?,
+            author: self.text(Field::Author),
+            created_at: created_at?,
+            updated_at: updated_at?,
+            url: self.text(Field::Url),
+            votes: self.read(Field::Votes, cells::count)?,
+            helpful: self.read(Field::Helpful, cells::flag)?,
+            accepted: self.read(Field::Accepted, cells::flag)?,
+            format: self.text(Field::Format).map(|format| format.to_ascii_lowercase()),
+            body: has_text
+                .then(|| self.0.remove(&Field::Body).ok_or(missing(Field::Body)))
+                .transpose()?,
+            ..draft
+        })
+    }
+
+    fn text(&mut self, field: Field) -> Option<String> {
+        self.0.remove(&field).map(|cell| cell.trim().to_owned()).filter(|cell| !cell.is_empty())
+    }
+
+    fn read<T>(
+        &mut self,
+        field: Field,
+        parse: impl Fn(&str) -> Result<T, &'static str>,
+    ) -> Result<Option<T>, Skip> {
+        let parse = |cell: String| {
+            parse(&cell).map_err(|problem| Skip::because_of(&cell, format!("`{field}` {problem}")))
+        };
+        self.text(field).map(parse).transpose()
+    }
+
+    fn id(&mut self, field: Field) -> Result<String, Skip> {
+        self.read(field, cells::id)?.ok_or_else(|| missing(field))
+    }
+}
+
+fn missing(field: Field) -> Skip {
+    format!("no `{field}`; if its column has another name, use `--map {field}=COLUMN`").into()
+}
