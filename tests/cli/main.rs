@@ -1,0 +1,7 @@
+//! The commands that need no broker.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod replay;
+mod start;
