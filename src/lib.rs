@@ -12,6 +12,7 @@ pub mod history;
 pub mod import;
 pub mod lines;
 pub mod log;
+pub mod logging;
 pub mod model;
 pub mod models;
 pub mod record;

@@ -8,7 +8,7 @@ use crate::helpfulness::Context;
 
 const SCHEMA: u32 = 1;
 
-#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Debug, Clone, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Record {

@@ -7,33 +7,30 @@ mod demo;
 mod eval;
 mod history;
 mod import;
+mod manual;
 mod progress;
 mod readable;
 mod replay;
 mod setup;
 
-use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
 
-use crate::daemon;
-use crate::settings::{Layers, Settings};
+use crate::settings::{LogFormat, Misconfigured, Sources};
+use crate::{daemon, logging};
+
+/// `EX_CONFIG`, after which the systemd unit does not restart.
+const MISCONFIGURED: u8 = 78;
 
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {
-    /// A TOML file of settings
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// One setting, which wins over the file and the environment. May be repeated
-    #[arg(long, global = true, value_name = "SECTION.KEY=VALUE")]
-    set: Vec<String>,
+    #[command(flatten)]
+    sources: Sources,
     #[command(subcommand)]
     command: Command,
 }
@@ -58,6 +55,8 @@ enum Command {
     Dataset(dataset::Args),
     /// Install the ONNX Runtime library
     Setup,
+    /// Write the man pages and shell completions into a directory
+    Manual(manual::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -65,55 +64,34 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("threadsift: {error:#}");
-            ExitCode::FAILURE
+            logging::last_words(&error);
+            if error.is::<Misconfigured>() { MISCONFIGURED.into() } else { ExitCode::FAILURE }
         }
     }
 }
 
 impl Cli {
     fn execute(self) -> Result<()> {
-        let settings = self.settings()?;
-        start_logging(settings.log_level);
+        let settings = self.sources.read().map_err(Misconfigured);
+        let (level, format) = match &settings {
+            Ok(settings) => (settings.log_level, settings.log_format),
+            Err(_) => (Level::INFO, LogFormat::Text),
+        };
+        logging::start(level, format);
+        let settings = settings?;
         match self.command {
-            Command::Run => daemon::run(settings),
+            Command::Run => daemon::run(settings, self.sources),
             Command::Demo => demo::run(&settings),
             Command::Replay(args) => replay::run(args, settings),
             Command::Import(args) => import::run(*args, &settings),
             Command::Check(args) => check::run(args, &settings),
+            Command::Manual(args) => manual::run(&args, Self::command()),
             Command::Setup => setup::run(&settings),
             Command::Eval(args) => eval::run(args, settings),
             Command::Calibrate(args) => calibrate::run(args, settings),
             Command::Dataset(args) => dataset::run(args, settings),
         }
     }
-
-    fn settings(&self) -> Result<Settings> {
-        let mut layers = Layers::defaults();
-        if let Some(file) = &self.config {
-            layers.add_file(file)?;
-        }
-        layers.add_environment()?;
-        for assignment in &self.set {
-            layers.add_assignment(assignment)?;
-        }
-        Settings::read(layers)
-    }
-}
-
-fn start_logging(level: Level) {
-    // librdkafka repeats every failure for each client and attempt; we report it once.
-    let kafka = if level >= Level::DEBUG { LevelFilter::DEBUG } else { LevelFilter::OFF };
-    // Other libraries stay at warnings: below that, they print settings and payloads.
-    let targets = Targets::new()
-        .with_default(level.min(Level::WARN))
-        .with_targets([("librdkafka", kafka), ("rdkafka::client", kafka)])
-        .with_target("threadsift", level);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .with_target(false);
-    tracing_subscriber::registry().with(lines).with(targets).init();
 }
 
 /// A reader such as `head` has seen enough.

@@ -4,9 +4,11 @@ mod control;
 mod data_dir;
 mod metrics;
 mod processor;
+mod reload;
 mod status;
+mod systemd;
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -22,27 +24,32 @@ pub use processor::{Output, Processor, Stores};
 
 use crate::log;
 use crate::models::load_engine;
-use crate::settings::Settings;
+use crate::settings::{Misconfigured, Settings, Sources};
 
 /// How long the batch in hand may take after a signal. An unfinished one is redone at next start.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(8);
 
-pub fn run(settings: Settings) -> Result<()> {
+/// `sources` are read again on SIGHUP.
+pub fn run(settings: Settings, sources: Sources) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(serve(settings))
+    runtime.block_on(serve(settings, sources))
 }
 
-async fn serve(settings: Settings) -> Result<()> {
+async fn serve(settings: Settings, sources: Sources) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let (reloaded, reloads) = mpsc::channel();
+    tokio::spawn(reload::on_each(signal(SignalKind::hangup())?, sources, reloaded));
     let data_dir = DataDir::open(settings.data_dir.as_deref())?;
     let log = log::open(&settings, &data_dir)?;
     let listener = TcpListener::bind(settings.http_listen).await.with_context(|| {
         format!("cannot listen on {}; set `http.listen` to a free address", settings.http_listen)
     })?;
     let (control, metrics) = (Arc::new(Control::default()), Arc::new(Metrics::default()));
-    let processor = Processor::new(load_engine(&settings)?, &settings.state, metrics.clone());
+    let engine = load_engine(&settings).map_err(Misconfigured)?;
+    let processor = Processor::new(engine, &settings.state, metrics.clone()).with_reloads(reloads);
     info!(http = %listener.local_addr()?, data_dir = %data_dir.path().display(), "starting");
+    tokio::spawn(systemd::report(control.clone(), metrics.clone()));
     tokio::spawn(axum::serve(listener, status::routes(control.clone(), metrics)).into_future());
 
     let (report, mut finished) = oneshot::channel();
@@ -56,6 +63,7 @@ async fn serve(settings: Settings) -> Result<()> {
         _ = interrupt.recv() => {}
     }
     info!("stopping");
+    systemd::stopping();
     control.stop();
     worker.thread().unpark();
     match tokio::time::timeout(SHUTDOWN_GRACE, finished).await {

@@ -1,6 +1,7 @@
 //! One turn of the daemon's loop, whichever log its events come from.
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -8,9 +9,9 @@ use jiff::Timestamp;
 
 use super::Metrics;
 use crate::engine::{Engine, Step};
-use crate::event::{Event, Id};
+use crate::event::{Action, Event, Id};
 use crate::record::Record;
-use crate::settings::StateSettings;
+use crate::settings::{AlertSettings, StateSettings};
 use crate::state::{Archive, Entry, Store};
 
 /// Background work in one turn: little enough not to hold up alerts, and it grows with the batch
@@ -35,6 +36,9 @@ pub struct Output {
     pub records: Vec<Record>,
     pub entries: Vec<Entry>,
     events: usize,
+    began: Instant,
+    /// When each new post reached the log.
+    arrivals: Vec<Timestamp>,
 }
 
 pub struct Processor {
@@ -42,11 +46,23 @@ pub struct Processor {
     retention: Option<Duration>,
     next_sweep: Instant,
     metrics: Arc<Metrics>,
+    reloads: Option<Receiver<AlertSettings>>,
 }
 
 impl Processor {
     pub fn new(engine: Engine, settings: &StateSettings, metrics: Arc<Metrics>) -> Self {
-        Self { engine, retention: settings.retention, next_sweep: Instant::now(), metrics }
+        Self {
+            engine,
+            retention: settings.retention,
+            next_sweep: Instant::now(),
+            metrics,
+            reloads: None,
+        }
+    }
+
+    /// Each turn begins by taking up the thresholds that were sent since the last.
+    pub fn with_reloads(self, reloads: Receiver<AlertSettings>) -> Self {
+        Self { reloads: Some(reloads), ..self }
     }
 
     pub fn metrics(&self) -> &Metrics {
@@ -64,6 +80,10 @@ impl Processor {
 
     /// Forgets idle threads, processes `events` and makes the summaries that are due.
     pub fn turn(&mut self, events: Vec<Event>, stores: &impl Stores) -> Result<Output> {
+        if let Some(reloaded) = self.reloads.iter().flat_map(Receiver::try_iter).last() {
+            self.engine.set_thresholds(reloaded);
+        }
+        let (began, arrivals) = (Instant::now(), events.iter().filter_map(arrival).collect());
         let (now, count, mut records) = (Timestamp::now(), events.len(), Vec::new());
         let step = &mut Step { now, archive: stores, out: &mut records };
         let chores = CHORES_PER_TURN + count / 2;
@@ -72,7 +92,7 @@ impl Processor {
         }
         self.engine.process(events, step)?;
         self.engine.summarise(now, chores, step)?;
-        Ok(Output { records, entries: self.engine.take_entries(), events: count })
+        Ok(Output { records, entries: self.engine.take_entries(), events: count, began, arrivals })
     }
 
     /// To be called once a turn's output is committed and its entries are in the stores.
@@ -82,12 +102,8 @@ impl Processor {
         self.metrics.threads.set(threads as i64);
         self.metrics.thread_bytes.set(bytes as i64);
         self.metrics.events.inc_by(output.events as u64);
-        for alike in output.records.chunk_by(|a, b| a.kind() == b.kind()) {
-            self.metrics
-                .records
-                .get_or_create(&[("type", alike[0].kind())])
-                .inc_by(alike.len() as u64);
-        }
+        self.metrics.count_records(&output.records);
+        self.metrics.time_batch(output.began, &output.arrivals);
     }
 
     fn idle_threads(
@@ -107,5 +123,12 @@ impl Processor {
             }
         }
         Ok(idle)
+    }
+}
+
+fn arrival(event: &Event) -> Option<Timestamp> {
+    match &event.action {
+        Action::Write(_, post) => post.recorded_at,
+        _ => None,
     }
 }

@@ -156,6 +156,11 @@ impl Engine {
         self.due.clear();
     }
 
+    /// For the replies that come after.
+    pub fn set_thresholds(&mut self, AlertSettings { threshold, thresholds, .. }: AlertSettings) {
+        (self.alerts.threshold, self.alerts.thresholds) = (threshold, thresholds);
+    }
+
     pub fn scorer(&mut self) -> &mut Scorer {
         &mut self.scorer
     }

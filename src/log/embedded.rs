@@ -64,7 +64,7 @@ impl Embedded {
         info!("ready");
         control.set_ready(true);
         let mut scrub = Timer::every(self.scrub_interval);
-        while !control.is_stopping() {
+        while control.carries_on() {
             let mut store = self.lock()?;
             if scrub.is_due() {
                 store.scrub()?;
@@ -83,6 +83,9 @@ impl Embedded {
 fn turn(store: &mut Store, processor: &mut Processor) -> Result<bool> {
     let waiting = read_queue(store.db(), "input", 0)?;
     let events = waiting.iter().map(|(_, event)| decode(event)).collect::<Result<_, _>>()?;
+    let span = "SELECT (SELECT max(id) FROM input) - (SELECT min(id) FROM input) + 1";
+    let lag: Option<i64> = store.db().prepare_cached(span)?.query_row([], |row| row.get(0))?;
+    processor.metrics().lag.set(lag.unwrap_or(0) - waiting.len() as i64);
     let output = processor.turn(events, store)?;
     if waiting.is_empty() && output.entries.is_empty() {
         return Ok(false);

@@ -16,7 +16,7 @@ pub use submission::Submission;
 
 use crate::daemon::{Control, DataDir, Processor};
 use crate::record::Record;
-use crate::settings::Settings;
+use crate::settings::{Misconfigured, Settings};
 
 /// A batch is whatever is waiting, up to these limits. It never waits to fill.
 const BATCH_EVENTS: usize = 4000;
@@ -57,7 +57,7 @@ pub trait Outlet: Send {
 
 pub fn open(settings: &Settings, data_dir: &DataDir) -> Result<Arc<dyn Log>> {
     Ok(match settings.kafka.brokers {
-        Some(_) => Arc::new(Kafka::new(settings)?),
+        Some(_) => Arc::new(Kafka::new(settings).map_err(Misconfigured)?),
         None => Arc::new(Embedded::open(data_dir, &settings.state)?),
     })
 }

@@ -59,12 +59,20 @@ impl Runtime {
     }
 }
 
-/// Where `setup` puts the library, and where it is looked for, unless `model.runtime` is set.
+/// Unless `model.runtime` is set: the library that came in a package with this binary, or else
+/// where `setup` puts it.
 pub fn default_library() -> Result<PathBuf> {
+    let name = format!("libonnxruntime{DLL_SUFFIX}");
+    let binary = std::env::current_exe().unwrap_or_default();
+    let packaged =
+        binary.ancestors().nth(2).map(|prefix| prefix.join("lib/threadsift").join(&name));
+    if let Some(library) = packaged.filter(|library| library.is_file()) {
+        return Ok(library);
+    }
     let directories = ProjectDirs::from("", "", "threadsift")
         .context("this user has no home directory; set `model.runtime` to the library's path")?;
     let directory = directories.data_dir().join(format!("onnxruntime-{VERSION}"));
-    Ok(directory.join(format!("libonnxruntime{DLL_SUFFIX}")))
+    Ok(directory.join(name))
 }
 
 /// Installs the library, with its licence beside it. pip fetches it, so that a site's mirror,

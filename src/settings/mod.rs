@@ -2,6 +2,7 @@
 
 mod discourse;
 mod layers;
+mod sources;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ use secrecy::SecretString;
 
 pub use discourse::{Categories, DiscourseSettings, Site};
 pub use layers::Layers;
+pub use sources::{Misconfigured, Sources};
 use values::{address, any, duration, fraction, kafka_name, size, switch, whole};
 
 #[derive(Debug, Clone)]
@@ -29,6 +31,13 @@ pub struct Settings {
     pub discourse: DiscourseSettings,
     pub http_listen: SocketAddr,
     pub log_level: tracing::Level,
+    pub log_format: LogFormat,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LogFormat {
+    Text,
+    Json,
 }
 
 #[derive(Debug, Clone)]
@@ -122,6 +131,11 @@ impl Settings {
             discourse: DiscourseSettings::read(&mut layers)?,
             http_listen: layers.required("http.listen", address)?,
             log_level: layers.required("log.level", str::parse)?,
+            log_format: layers.required("log.format", |text| match text {
+                "text" => Ok(LogFormat::Text),
+                "json" => Ok(LogFormat::Json),
+                _ => Err("expected text or json"),
+            })?,
         };
         layers.reject_unknown_keys()?;
         ensure!(

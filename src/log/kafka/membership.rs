@@ -1,12 +1,13 @@
 //! This daemon as a member of the consumer group.
 
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail};
 use rdkafka::consumer::{
     BaseConsumer, Consumer, ConsumerContext, ConsumerGroupMetadata, Rebalance,
 };
-use rdkafka::{ClientContext, TopicPartitionList};
+use rdkafka::{ClientContext, Statistics, TopicPartitionList};
 
 use super::Interrupted;
 
@@ -24,9 +25,12 @@ pub(super) enum Change {
     Failed(String),
 }
 
-/// The latest rebalance that has not been acted on.
 #[derive(Default)]
-pub(super) struct Membership(Mutex<Option<Change>>);
+pub(super) struct Membership {
+    /// The latest rebalance that has not been acted on.
+    change: Mutex<Option<Change>>,
+    lag: AtomicI64,
+}
 
 impl Membership {
     pub fn has_changed(&self) -> bool {
@@ -42,12 +46,23 @@ impl Membership {
         }
     }
 
+    /// The records that wait in our partitions, as of librdkafka's last statistics.
+    pub fn lag(&self) -> i64 {
+        self.lag.load(Relaxed)
+    }
+
     fn slot(&self) -> MutexGuard<'_, Option<Change>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.change.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl ClientContext for Membership {}
+impl ClientContext for Membership {
+    fn stats(&self, statistics: Statistics) {
+        let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
+        let ours = partitions.filter(|partition| partition.desired && partition.app_offset >= 0);
+        self.lag.store(ours.map(|read| (read.ls_offset - read.app_offset).max(0)).sum(), Relaxed);
+    }
+}
 
 impl ConsumerContext for Membership {
     fn post_rebalance(&self, consumer: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {

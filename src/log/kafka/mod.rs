@@ -86,7 +86,7 @@ impl Log for Kafka {
     ) -> Result<()> {
         let copies = LocalCopies::new(data_dir.private_directory("threads")?);
         let mut rebuilt = false;
-        while !control.is_stopping() {
+        while control.carries_on() {
             let result =
                 Session::open(&self.clients, &self.settings, &data_dir.instance(), &copies)
                     .and_then(|session| session.run(&mut processor, control));

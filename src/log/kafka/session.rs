@@ -51,7 +51,8 @@ impl<'a> Session<'a> {
         let home_count = cluster.prepare()?;
         let writer = Writer::open(&clients.producer(instance), topics, home_count)?;
         let mut config = clients.consumer(instance);
-        let group = waking(&config, Membership::default())?;
+        let group =
+            waking(config.clone().set("statistics.interval.ms", "2000"), Membership::default())?;
         let reader = waking(config.remove("group.instance.id"), DefaultConsumerContext)?;
         group.subscribe(&[&topics.posts])?;
         Ok(Self { settings, copies, cluster, home_count, group, reader, writer })
@@ -67,7 +68,7 @@ impl<'a> Session<'a> {
     }
 
     fn serve_assignments(&self, processor: &mut Processor, control: &Control) -> Result<()> {
-        while !control.is_stopping() {
+        while control.carries_on() {
             let Some(assignment) = self.group.context().take_assignment()? else {
                 self.keep_membership()?;
                 self.wait();
@@ -105,7 +106,7 @@ impl<'a> Session<'a> {
         let mut total = 0;
         while !restore.is_done() {
             self.keep_membership()?;
-            if control.is_stopping() || self.group.context().has_changed() {
+            if !control.carries_on() || self.group.context().has_changed() {
                 return Ok(None);
             }
             let read = restore.step(homes)? as u64;
@@ -138,8 +139,9 @@ impl<'a> Session<'a> {
         let erase_step = self.settings.state.erase_step();
         let (mut erase, mut save) =
             (Timer::every(erase_step), Timer::every(SAVE_INTERVAL.min(erase_step)));
-        while !control.is_stopping() {
+        while control.carries_on() {
             let Some(mut batch) = inbox.read(homes, processor.metrics())? else { break };
+            processor.metrics().lag.set(self.group.context().lag());
             let erasing = erase.is_due();
             if erasing {
                 // Kafka compacts only closed segments, and closes one only when it is written to.
