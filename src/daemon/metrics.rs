@@ -21,6 +21,8 @@ pub struct Metrics {
     pub ready: Gauge,
     pub lag: Gauge,
     pub records: Counters<1>,
+    pub discourse_hooks: Counters<1>,
+    pub discourse_checks: Counters<1>,
     scores: Histogram,
     batch_seconds: Histogram,
     latency_seconds: Histogram,
@@ -42,6 +44,16 @@ impl Default for Metrics {
         let metrics = Self {
             events: add(all, "events", "Events that reached the engine"),
             records: add(all, "records", "Records made, by type"),
+            discourse_hooks: add(
+                all,
+                "discourse_hooks",
+                "Calls of Discourse's webhook, by outcome",
+            ),
+            discourse_checks: add(
+                all,
+                "discourse_checks",
+                "Looks at whether a post is public, by outcome",
+            ),
             ready: add(all, "ready", "1 while state is restored and events are being read"),
             lag: add(all, "lag_events", "Events that wait in the log"),
             scores: register(all, "score", "Scores of replies", twentieths),

@@ -22,6 +22,7 @@ pub use data_dir::DataDir;
 pub use metrics::Metrics;
 pub use processor::{Output, Processor, Stores};
 
+use crate::discourse::Discourse;
 use crate::log;
 use crate::models::load_engine;
 use crate::settings::{Misconfigured, Settings, Sources};
@@ -50,7 +51,10 @@ async fn serve(settings: Settings, sources: Sources) -> Result<()> {
     let processor = Processor::new(engine, &settings.state, metrics.clone()).with_reloads(reloads);
     info!(http = %listener.local_addr()?, data_dir = %data_dir.path().display(), "starting");
     tokio::spawn(systemd::report(control.clone(), metrics.clone()));
-    tokio::spawn(axum::serve(listener, status::routes(control.clone(), metrics)).into_future());
+    let discourse = Discourse::new(&settings.discourse, log.clone(), metrics.clone())?;
+    let webhook = discourse.as_ref().map(Discourse::webhook).unwrap_or_default();
+    let routes = status::routes(control.clone(), metrics).merge(webhook);
+    tokio::spawn(axum::serve(listener, routes).into_future());
 
     let (report, mut finished) = oneshot::channel();
     let worker = std::thread::Builder::new().name("processor".into()).spawn({

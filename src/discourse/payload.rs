@@ -3,6 +3,8 @@
 //! Its webhook and its API send the same shapes, so both get the same ids and the same rules. A
 //! field that the rules need and that is missing counts against the post.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -54,7 +56,7 @@ pub struct Post {
     // Only in the webhook.
     pub topic_title: Option<String>,
     topic_archetype: Option<String>,
-    pub category_id: Option<u64>,
+    category_id: Option<u64>,
     // Only in the API.
     actions_summary: Option<Vec<Reaction>>,
     accepted_answer: Option<bool>,
@@ -69,7 +71,7 @@ struct Reaction {
 #[derive(Debug, Deserialize)]
 pub struct Thread {
     pub id: u64,
-    pub category_id: Option<u64>,
+    category_id: Option<u64>,
     title: Option<String>,
     archetype: Option<String>,
     visible: Option<bool>,
@@ -146,6 +148,15 @@ impl Thread {
         require(self.visible == Some(true), Exclusion::Unlisted).map(|()| topic)
     }
 
+    /// `listed`, or without a list this thread's own category, under its id.
+    pub fn listed_or_own<'a>(&self, listed: &'a Categories) -> Cow<'a, Categories> {
+        if listed.is_empty() {
+            Cow::Owned(self.category_id.iter().map(|&id| (id, id.to_string())).collect())
+        } else {
+            Cow::Borrowed(listed)
+        }
+    }
+
     /// `draft`, with this thread's title and tags.
     pub fn describe(&self, topic: &str, draft: Draft) -> Draft {
         let name = |(Tag::Name(name) | Tag::Object { name }): &Tag| name.clone();
@@ -154,6 +165,26 @@ impl Thread {
             topic: Some(topic.to_owned()),
             tags: self.tags.as_ref().map(|tags| tags.iter().map(name).collect()),
             ..draft
+        }
+    }
+}
+
+impl Exclusion {
+    /// Withdraws a thread. Like every withdrawal it has no time, so that nothing can outrank it.
+    pub(super) fn close(self, thread: impl ToString) -> Draft {
+        match self {
+            Self::Deleted => Draft::about_thread(Kind::DeleteThread, thread),
+            _ => Draft::about_thread(Kind::Thread, thread).private(),
+        }
+    }
+
+    /// A deleted post waits for its recovery; any other returns with an edit that shows it again.
+    pub(super) fn withdraw(self, thread: impl ToString, post: impl ToString, opens: bool) -> Draft {
+        // An opening post in the staff's colour must not take its public thread with it.
+        if self == Self::Deleted || (self == Self::NotOrdinary && opens) {
+            Draft::about_post(Kind::Delete, thread, post)
+        } else {
+            Draft { original: Some(opens), ..Draft::about_post(Kind::Edit, thread, post).private() }
         }
     }
 }

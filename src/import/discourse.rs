@@ -16,9 +16,7 @@ pub(super) fn read(source: Source, import: &mut Import<'_>) -> Result<()> {
         let reason = "not in the file, which holds one page; `--discourse URL` reads them all";
         import.report.skip_many(missing_posts(&thread).len() as u64, reason.into(), &name);
         // Whoever hands over a file has chosen its category, unless a list says otherwise.
-        let own: Categories = thread.category_id.iter().map(|&id| (id, id.to_string())).collect();
-        let listed = &import.options.categories;
-        take_thread(&thread, if listed.is_empty() { &own } else { listed }, import)?;
+        take_thread(&thread, &thread.listed_or_own(&import.options.categories), import)?;
     }
     Ok(())
 }
