@@ -12,6 +12,7 @@ mod progress;
 mod readable;
 mod replay;
 mod setup;
+mod subscribers;
 
 use std::io;
 use std::process::ExitCode;
@@ -39,12 +40,14 @@ struct Cli {
 enum Command {
     /// Run the daemon
     Run,
-    /// Show alerts and summaries for a few made-up threads, with no broker or settings
+    /// Play a few made-up threads through the daemon, and show its page. Needs no settings
     Demo,
     /// Run files of events through the engine, and print its records as JSON Lines
     Replay(replay::Args),
     /// Turn a forum's export into events
     Import(Box<import::Args>),
+    /// Manage who is told of what, through a running daemon
+    Subscribers(Box<subscribers::Args>),
     /// Check the settings, ONNX Runtime and the models
     Check(check::Args),
     /// Measure the helpfulness model on a history with votes
@@ -81,9 +84,10 @@ impl Cli {
         let settings = settings?;
         match self.command {
             Command::Run => daemon::run(settings, self.sources),
-            Command::Demo => demo::run(&settings),
+            Command::Demo => demo::run(settings, self.sources),
             Command::Replay(args) => replay::run(args, settings),
             Command::Import(args) => import::run(*args, &settings),
+            Command::Subscribers(args) => subscribers::run(*args, &settings),
             Command::Check(args) => check::run(args, &settings),
             Command::Manual(args) => manual::run(&args, Self::command()),
             Command::Setup => setup::run(&settings),

@@ -15,9 +15,14 @@ pub struct DataDir {
 }
 
 impl DataDir {
-    pub fn open(configured: Option<&Path>) -> Result<Self> {
+    /// Where it is, without opening it.
+    pub fn locate(configured: Option<&Path>) -> Result<PathBuf> {
         let path = configured.map(Path::to_owned).or_else(platform_default);
-        let path = path.context("this user has no home directory; set `data_dir`")?;
+        path.context("this user has no home directory; set `data_dir`")
+    }
+
+    pub fn open(configured: Option<&Path>) -> Result<Self> {
+        let path = Self::locate(configured)?;
         let unusable =
             || format!("cannot use {}; set `data_dir` to a writable directory", path.display());
         create_private(&path).with_context(unusable)?;

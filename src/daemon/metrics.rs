@@ -11,6 +11,7 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use strum::VariantNames;
 
+use super::score_spread::ScoreSpread;
 use crate::record::Record;
 
 /// Labels are static strings, so no forum's topics or members can make their number grow.
@@ -23,6 +24,8 @@ pub struct Metrics {
     pub records: Counters<1>,
     pub discourse_hooks: Counters<1>,
     pub discourse_checks: Counters<1>,
+    pub deliveries: Counters<2>,
+    pub score_spread: ScoreSpread,
     scores: Histogram,
     batch_seconds: Histogram,
     latency_seconds: Histogram,
@@ -56,6 +59,12 @@ impl Default for Metrics {
             ),
             ready: add(all, "ready", "1 while state is restored and events are being read"),
             lag: add(all, "lag_events", "Events that wait in the log"),
+            deliveries: add(
+                all,
+                "deliveries",
+                "Attempts to send a message, by channel and outcome",
+            ),
+            score_spread: ScoreSpread::default(),
             scores: register(all, "score", "Scores of replies", twentieths),
             batch_seconds: register(
                 all,
@@ -93,6 +102,7 @@ impl Metrics {
         for record in records {
             if let Record::Score(score) = record {
                 self.scores.observe(score.score.into());
+                self.score_spread.observe(score.score);
             }
         }
     }

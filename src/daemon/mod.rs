@@ -5,16 +5,21 @@ mod data_dir;
 mod metrics;
 mod processor;
 mod reload;
+mod score_spread;
 mod status;
 mod systemd;
 
+use std::future::pending;
+use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
+use tokio::task::JoinSet;
 use tracing::{info, warn};
 
 pub use control::Control;
@@ -25,56 +30,94 @@ pub use processor::{Output, Processor, Stores};
 use crate::discourse::Discourse;
 use crate::log;
 use crate::models::load_engine;
-use crate::settings::{Misconfigured, Settings, Sources};
+use crate::notify::Notifier;
+use crate::settings::{Misconfigured, Role, Settings, Sources};
+use crate::web::{self, App};
 
 /// How long the batch in hand may take after a signal. An unfinished one is redone at next start.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(8);
 
 /// `sources` are read again on SIGHUP.
 pub fn run(settings: Settings, sources: Sources) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(serve(settings, sources))
+    run_during(settings, sources, async |_| pending().await)
 }
 
-async fn serve(settings: Settings, sources: Sources) -> Result<()> {
+/// Runs until a signal comes or `errand`, which is given the HTTP address, is done.
+pub fn run_during(
+    settings: Settings,
+    sources: Sources,
+    errand: impl AsyncFnOnce(SocketAddr) -> Result<()>,
+) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(serve(settings, sources, errand));
+    // A request may be waiting for a broker that is down.
+    runtime.shutdown_timeout(Duration::from_millis(500));
+    result
+}
+
+async fn serve(
+    settings: Settings,
+    sources: Sources,
+    errand: impl AsyncFnOnce(SocketAddr) -> Result<()>,
+) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let (reloaded, reloads) = mpsc::channel();
     tokio::spawn(reload::on_each(signal(SignalKind::hangup())?, sources, reloaded));
-    let data_dir = DataDir::open(settings.data_dir.as_deref())?;
+    let data_dir = Arc::new(DataDir::open(settings.data_dir.as_deref())?);
     let log = log::open(&settings, &data_dir)?;
     let listener = TcpListener::bind(settings.http_listen).await.with_context(|| {
         format!("cannot listen on {}; set `http.listen` to a free address", settings.http_listen)
     })?;
+    let address = listener.local_addr()?;
     let (control, metrics) = (Arc::new(Control::default()), Arc::new(Metrics::default()));
-    let engine = load_engine(&settings).map_err(Misconfigured)?;
-    let processor = Processor::new(engine, &settings.state, metrics.clone()).with_reloads(reloads);
-    info!(http = %listener.local_addr()?, data_dir = %data_dir.path().display(), "starting");
+    let engine = (settings.role != Role::Notifier).then(|| load_engine(&settings));
+    let engine = engine.transpose().map_err(Misconfigured)?;
+    let notifier = (settings.role != Role::Scorer)
+        .then(|| Notifier::open(&settings, &data_dir, metrics.clone()).map(Arc::new))
+        .transpose()?;
+    let app = App::new(&settings, &data_dir, log.clone(), notifier.clone(), metrics.clone())?;
+    info!(http = %address, data_dir = %data_dir.path().display(), "starting");
     tokio::spawn(systemd::report(control.clone(), metrics.clone()));
     let discourse = Discourse::new(&settings.discourse, log.clone(), metrics.clone())?;
     let webhook = discourse.as_ref().map(Discourse::webhook).unwrap_or_default();
-    let routes = status::routes(control.clone(), metrics).merge(webhook);
+    let routes =
+        status::routes(control.clone(), metrics.clone()).merge(webhook).merge(web::routes(app));
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, routes).into_future());
 
-    let (report, mut finished) = oneshot::channel();
-    let worker = std::thread::Builder::new().name("processor".into()).spawn({
-        let (log, control) = (log.clone(), control.clone());
-        move || report.send(log.process(processor, &data_dir, &control))
-    })?;
-    tokio::select! {
-        result = &mut finished => return result.context("the processing thread panicked")?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+    // Each half ends by itself only when it fails.
+    let mut halves = JoinSet::new();
+    if let Some(notifier) = &notifier {
+        let (running, data_dir) =
+            (notifier.clone().run(log.clone(), control.clone()), data_dir.clone());
+        halves.spawn(async move { running.await.map_err(|error| data_dir.explain(error)) });
     }
+    let mut worker = None;
+    if let Some(engine) = engine {
+        let processor = Processor::new(engine, &settings.state, metrics).with_reloads(reloads);
+        let (report, finished) = oneshot::channel();
+        let (control, data_dir) = (control.clone(), data_dir.clone());
+        let process = move || report.send(log.process(processor, &data_dir, &control));
+        worker = Some(std::thread::Builder::new().name("processor".into()).spawn(process)?);
+        halves.spawn(async { finished.await.context("the processing thread panicked")? });
+    }
+    let result = tokio::select! {
+        Some(ended) = halves.join_next() => ended?,
+        result = errand(address) => result,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
     info!("stopping");
     systemd::stopping();
     control.stop();
-    worker.thread().unpark();
-    match tokio::time::timeout(SHUTDOWN_GRACE, finished).await {
-        Ok(result) => result.context("the processing thread panicked")??,
+    worker.inspect(|worker| worker.thread().unpark());
+    notifier.inspect(|notifier| notifier.stop());
+    match tokio::time::timeout(SHUTDOWN_GRACE, halves.join_all()).await {
+        Ok(results) => results.into_iter().fold(result, Result::and),
         Err(_) => {
-            warn!("the last batch did not finish in time; it will be done again at next start")
+            warn!("the last batch did not finish in time; it will be done again at next start");
+            result
         }
     }
-    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod discourse;
 mod layers;
+mod notify;
 mod sources;
 mod values;
 
@@ -16,12 +17,14 @@ use secrecy::SecretString;
 
 pub use discourse::{Categories, DiscourseSettings, Site};
 pub use layers::Layers;
+pub use notify::{MailSecurity, MailSettings, NotifySettings, Role, WebSettings};
 pub use sources::{Misconfigured, Sources};
 use values::{address, any, duration, fraction, kafka_name, size, switch, whole};
 
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub data_dir: Option<PathBuf>,
+    pub role: Role,
     pub kafka: KafkaSettings,
     pub model: ModelSettings,
     pub window_k: Option<usize>,
@@ -29,6 +32,8 @@ pub struct Settings {
     pub summary: SummarySettings,
     pub state: StateSettings,
     pub discourse: DiscourseSettings,
+    pub notify: NotifySettings,
+    pub web: WebSettings,
     pub http_listen: SocketAddr,
     pub log_level: tracing::Level,
     pub log_format: LogFormat,
@@ -107,6 +112,7 @@ impl Settings {
         let thresholds = layers.table("alerts.thresholds.", fraction)?;
         let settings = Self {
             data_dir: layers.optional("data_dir", any)?,
+            role: layers.required("role", Role::parse)?,
             kafka: KafkaSettings::read(&mut layers)?,
             model: ModelSettings {
                 helpfulness: layers.optional("model.helpfulness", any)?,
@@ -129,6 +135,8 @@ impl Settings {
                 erase_within: layers.required("state.erase_within", duration)?,
             },
             discourse: DiscourseSettings::read(&mut layers)?,
+            notify: NotifySettings::read(&mut layers)?,
+            web: WebSettings::read(&mut layers)?,
             http_listen: layers.required("http.listen", address)?,
             log_level: layers.required("log.level", str::parse)?,
             log_format: layers.required("log.format", |text| match text {
@@ -138,6 +146,7 @@ impl Settings {
             })?,
         };
         layers.reject_unknown_keys()?;
+        notify::check(&settings)?;
         ensure!(
             settings.state.erase_within >= Duration::from_secs(4),
             "`state.erase_within` must be at least 4s"

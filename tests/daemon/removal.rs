@@ -1,26 +1,13 @@
 //! Marker text in private and deleted posts must really disappear.
 
-use std::fs;
-use std::path::Path;
-
 use rdkafka::Message;
 use serde_json::{Value, json};
 
 use crate::eventually;
 use crate::site::{Site, post};
+use crate::support::{contains, on_disk};
 
 const QUESTION: &str = "How do I stop my bicycle chain from rusting in winter?";
-
-fn contains(bytes: &[u8], marker: &str) -> bool {
-    bytes.windows(marker.len()).any(|window| window == marker.as_bytes())
-}
-
-fn on_disk(path: &Path, marker: &str) -> bool {
-    match fs::read_dir(path) {
-        Ok(files) => files.flatten().any(|file| on_disk(&file.path(), marker)),
-        Err(_) => fs::read(path).is_ok_and(|bytes| contains(&bytes, marker)),
-    }
-}
 
 /// Which of our stores hold the marker.
 fn holders(site: &Site, marker: &str) -> Vec<&'static str> {

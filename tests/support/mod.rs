@@ -1,14 +1,37 @@
 //! What several test programs share.
 #![allow(dead_code, reason = "each test program uses only a part")]
 
+pub mod daemon;
 pub mod forum;
+pub mod receiver;
+pub mod standalone;
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Output};
 use std::sync::Once;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
+
+/// Far longer than anything should take: it ends a hang, and measures nothing.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Repeats `attempt` until it succeeds.
+#[track_caller]
+pub fn eventually<T>(mut attempt: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt() {
+            Ok(value) => return value,
+            Err(problem) if Instant::now() > deadline => panic!("{problem}"),
+            Err(_) => sleep(Duration::from_millis(100)),
+        }
+    }
+}
 
 /// The binary, with ONNX Runtime installed.
 pub fn threadsift() -> Command {
@@ -43,6 +66,17 @@ pub fn file_of(bytes: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytes.as_ref()).unwrap();
     file
+}
+
+pub fn contains(bytes: &[u8], marker: &str) -> bool {
+    bytes.windows(marker.len()).any(|window| window == marker.as_bytes())
+}
+
+pub fn on_disk(path: &Path, marker: &str) -> bool {
+    match fs::read_dir(path) {
+        Ok(files) => files.flatten().any(|file| on_disk(&file.path(), marker)),
+        Err(_) => fs::read(path).is_ok_and(|bytes| contains(&bytes, marker)),
+    }
 }
 
 pub fn to_lines(events: &[Value]) -> String {

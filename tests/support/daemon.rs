@@ -7,8 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use tempfile::NamedTempFile;
 
-use crate::eventually;
-use crate::support::succeed;
+use super::{eventually, succeed};
 
 pub struct Daemon {
     process: Child,
@@ -49,10 +48,14 @@ impl Daemon {
         self.process.try_wait().unwrap().is_none()
     }
 
+    /// Where it listens, once it has said so.
+    pub fn address(&self) -> Option<String> {
+        Some(self.log().split_once("http=")?.1.split_once(' ')?.0.to_owned())
+    }
+
     /// The whole response, or `None` if the daemon is not listening.
     pub fn get(&self, path: &str) -> Option<String> {
-        let log = self.log();
-        let mut stream = TcpStream::connect(log.split_once("http=")?.1.split_once(' ')?.0).ok()?;
+        let mut stream = TcpStream::connect(self.address()?).ok()?;
         stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).ok()?;
         io::read_to_string(stream).ok()
     }
