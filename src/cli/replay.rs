@@ -4,14 +4,10 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use indicatif::ProgressBar;
-use jiff::Timestamp;
 
 use super::readable;
-use crate::event::{Arrival, Event};
-use crate::lines::Lines;
 use crate::record::{DeadLetter, Origin, Record, Stream};
-use crate::replay::Replay;
+use crate::replay::replay_files;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -35,19 +31,20 @@ enum Output {
 
 #[derive(Default)]
 struct Tally {
-    usable: u64,
-    bad: u64,
+    usable: usize,
+    bad: usize,
     first_bad: Option<DeadLetter>,
 }
 
 pub fn run(Args { files, emit, output }: Args, mut settings: Settings) -> Result<()> {
     settings.summary.enabled &= emit.contains(&Stream::Summaries);
-    let mut replay = Replay::new(&settings)?;
     let mut stdout = BufWriter::new(io::stdout().lock());
     let as_text = output.map_or(io::stdout().is_terminal(), |output| output == Output::Text);
     let mut totals = readable::Totals::default();
-    let mut print = |records: Vec<Record>| -> io::Result<()> {
-        totals.count(&records);
+    let mut tally = Tally::default();
+    tally.usable = replay_files(files, &settings, |records| {
+        totals.count(records);
+        tally.count(records);
         for record in records.iter().filter(|record| emit.contains(&record.stream())) {
             if as_text {
                 readable::write(&mut stdout, record)?;
@@ -56,49 +53,24 @@ pub fn run(Args { files, emit, output }: Args, mut settings: Settings) -> Result
                 stdout.write_all(b"\n")?;
             }
         }
-        stdout.flush()
-    };
-
-    let mut tally = Tally::default();
-    for file in &files {
-        let mut lines = Lines::open(file, &ProgressBar::hidden())?;
-        while let Some((events, dead_letters)) = next_batch(&mut lines, &mut tally)? {
-            print(replay.process(events)?)?;
-            print(dead_letters)?;
-        }
-    }
-    while let Some(summaries) = replay.next_summaries()? {
-        print(summaries)?;
-    }
+        Ok(stdout.flush()?)
+    })?;
     if as_text && tally.usable > 0 {
         totals.write(&mut io::stdout())?;
     }
     tally.report()
 }
 
-/// The lines that are at hand, so that a live pipe is answered without delay.
-fn next_batch(lines: &mut Lines, tally: &mut Tally) -> Result<Option<(Vec<Event>, Vec<Record>)>> {
-    let (mut events, mut dead_letters) = (Vec::new(), Vec::new());
-    let arrival = Arrival { now: Timestamp::now(), recorded_at: None };
-    while let Some(line) = lines.next_line()? {
-        match Event::parse(line, arrival) {
-            Ok(event) => events.push(event),
-            Err(rejection) => {
-                let letter = DeadLetter { reason: rejection.to_string(), origin: lines.origin() };
-                tally.first_bad.get_or_insert_with(|| letter.clone());
-                dead_letters.push(Record::DeadLetter(letter));
+impl Tally {
+    fn count(&mut self, records: &[Record]) {
+        for record in records {
+            if let Record::DeadLetter(letter) = record {
+                self.bad += 1;
+                self.first_bad.get_or_insert_with(|| letter.clone());
             }
         }
-        if lines.is_drained() {
-            break;
-        }
     }
-    tally.usable += events.len() as u64;
-    tally.bad += dead_letters.len() as u64;
-    Ok((events.len() + dead_letters.len() > 0).then_some((events, dead_letters)))
-}
 
-impl Tally {
     fn report(self) -> Result<()> {
         if let Some(DeadLetter { reason, origin: Origin::File { file, line } }) = self.first_bad {
             let (bad, total) = (self.bad, self.bad + self.usable);

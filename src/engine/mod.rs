@@ -59,30 +59,34 @@ impl Engine {
         }
     }
 
-    pub fn process(&mut self, events: Vec<Event>, step: &mut Step<'_>) -> Result<()> {
+    /// Only a thread's own records come out in the order of its events. For a caller that wants
+    /// them all in order, this returns the index of the event behind each record.
+    pub fn process(&mut self, events: Vec<Event>, step: &mut Step<'_>) -> Result<Vec<usize>> {
+        let mut causes = Vec::new();
         let mut unscored = Vec::new();
         let mut awaiting_scores = HashSet::new();
         let mut corrected = Vec::new();
-        for event in events {
+        for (index, event) in events.into_iter().enumerate() {
             let mut thread = self.threads.open(&event.thread_id, step.archive)?;
             // Scoring waits for a full batch, unless this event could touch a waiting reply.
             if awaiting_scores.contains(&thread.id) && !posts::only_appends(thread, &event) {
-                self.score(std::mem::take(&mut unscored), step)?;
+                self.score(std::mem::take(&mut unscored), &mut causes, step)?;
                 awaiting_scores.clear();
                 thread = self.threads.open(&event.thread_id, step.archive)?;
             }
             let outcome = Change::new(thread, self.k, step.out).apply(event);
+            causes.resize(step.out.len(), index);
             if !outcome.changed {
                 continue;
             }
             thread.head.schedule.active_at = Some(step.now.as_second());
             if let Some(reply) = outcome.unscored {
                 awaiting_scores.insert(thread.id.clone());
-                unscored.push(reply);
+                unscored.push((index, reply));
             }
             // Readers must not be left with text that was edited or withdrawn.
             if outcome.corrects && thread.head.published.is_some() {
-                corrected.push(thread.id.clone());
+                corrected.push((index, thread.id.clone()));
             }
             let wanted = self.summariser.is_some() && self.summaries.wants(thread.tally().posts);
             if wanted || thread.head.published.is_some() {
@@ -93,20 +97,29 @@ impl Engine {
                 }
             }
         }
-        self.score(unscored, step)?;
-        for id in corrected {
+        self.score(unscored, &mut causes, step)?;
+        for (index, id) in corrected.into_iter().rev() {
             if self.due.contains_key(&id) {
                 self.refresh(&id, step)?;
+                causes.resize(step.out.len(), index);
             }
         }
-        Ok(())
+        Ok(causes)
     }
 
-    fn score(&mut self, replies: Vec<Unscored>, step: &mut Step<'_>) -> Result<()> {
-        let (replies, contexts): (Vec<_>, Vec<_>) =
-            replies.into_iter().map(|unscored| (unscored.reply, unscored.context)).unzip();
+    fn score(
+        &mut self,
+        replies: Vec<(usize, Unscored)>,
+        causes: &mut Vec<usize>,
+        step: &mut Step<'_>,
+    ) -> Result<()> {
+        let (replies, contexts): (Vec<_>, Vec<_>) = replies
+            .into_iter()
+            .map(|(index, unscored)| ((index, unscored.reply), unscored.context))
+            .unzip();
         let verdicts = self.scorer.score(&contexts, self.k)?;
-        for ((reply, context), verdict) in replies.into_iter().zip(contexts).zip(verdicts) {
+        for (((index, reply), context), verdict) in replies.into_iter().zip(contexts).zip(verdicts)
+        {
             let thread = self.threads.open(&reply.thread_id, step.archive)?;
             let threshold = self.alerts.threshold(thread.head.details.topic.as_deref());
             let helpful = verdict.score >= threshold.unwrap_or(self.scorer.threshold());
@@ -119,6 +132,7 @@ impl Engine {
             }
             step.out.push(reply.scored(verdict.score, helpful, context));
             step.out.extend(alert.map(Record::Alert));
+            causes.resize(step.out.len(), index);
         }
         Ok(())
     }

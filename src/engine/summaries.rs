@@ -1,6 +1,7 @@
 //! When a thread's summary is made again, and whether it is published.
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -29,6 +30,11 @@ impl Engine {
             self.refresh(&id, step)?;
         }
         Ok(())
+    }
+
+    /// For a caller that is about to make all summaries, due or not.
+    pub fn sort_due_by_thread(&mut self) {
+        self.due = self.due.drain().sorted_unstable().collect();
     }
 
     /// Takes over summaries that were pending when their threads were last saved.

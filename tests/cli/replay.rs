@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 
 use flate2::write::GzEncoder;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::forum::Forum;
 use crate::support::{fail, file_of, from_lines, succeed, threadsift, to_lines};
@@ -74,6 +74,25 @@ fn input_that_is_of_no_use_is_an_error() {
     assert!(
         fail(threadsift().args(["replay", "no-such-file"])).contains("cannot read no-such-file")
     );
+}
+
+#[test]
+fn records_follow_the_input_and_summaries_come_last() {
+    let post =
+        |n: usize| json!({"thread_id": n % 7, "post_id": n, "body": "Oil the chain every week."});
+    let mut events: Vec<_> = (10..1000).map(post).collect();
+    events[500] = json!({"post_id": 510});
+    let records = from_lines(&replay(to_lines(&events).as_bytes()));
+    let field = |kinds: &[&str], name: &str| -> Vec<Value> {
+        let wanted =
+            records.iter().filter(|record| kinds.iter().any(|kind| record["type"] == *kind));
+        wanted.map(|record| record[name].clone()).collect()
+    };
+    let mut ids: Vec<_> = (10..1000).map(|n| json!(n.to_string())).collect();
+    ids[500] = Value::Null;
+    assert_eq!(field(&["score", "dead_letter"], "post_id"), ids);
+    assert_eq!(field(&["summary"], "thread_id"), ["0", "1", "2", "3", "4", "5", "6"]);
+    assert!(records[records.len() - 7..].iter().all(|record| record["type"] == "summary"));
 }
 
 #[test]

@@ -59,9 +59,9 @@ impl Rig {
         self.step(|engine, step| engine.summarise(step.now, usize::MAX, step))
     }
 
-    pub fn step(
+    pub fn step<T>(
         &mut self,
-        work: impl FnOnce(&mut Engine, &mut Step<'_>) -> anyhow::Result<()>,
+        work: impl FnOnce(&mut Engine, &mut Step<'_>) -> anyhow::Result<T>,
     ) -> Vec<Value> {
         let mut out = Vec::new();
         work(&mut self.engine, &mut Step { now: self.now, archive: &self.store, out: &mut out })

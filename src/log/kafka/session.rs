@@ -156,7 +156,7 @@ impl<'a> Session<'a> {
                 processor.settle(&output);
                 processor.metrics().rerouted.inc_by(batch.strays.len() as u64);
             }
-            if !control.is_ready() {
+            if !control.is_ready() && !control.is_stopping() {
                 info!("ready");
                 control.set_ready(true);
             }

@@ -1,6 +1,7 @@
 //! The Kafka topics that the daemon needs: creating them, and checking those that exist.
 
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use futures_executor::block_on;
@@ -58,6 +59,11 @@ impl<'a> Cluster<'a> {
         }
         for topic in missing {
             info!(partitions = topic.partitions, "created the Kafka topic {}", topic.name);
+            // Brokers learn of a new topic a moment after the controller has made it.
+            let created = Instant::now();
+            while self.partitions(topic.name)?.is_none() && created.elapsed() < REQUEST_TIMEOUT {
+                thread::sleep(Duration::from_millis(20));
+            }
         }
         self.verify()
     }

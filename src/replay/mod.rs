@@ -1,7 +1,11 @@
 //! The engine on throwaway state, for every command but `run`.
 
+mod parallel;
+
 use anyhow::Result;
 use jiff::Timestamp;
+
+pub use parallel::replay_files;
 
 use crate::engine::{Engine, Step};
 use crate::event::{Event, Id};
@@ -29,7 +33,7 @@ impl Replay {
 
     /// Scores, alerts and retractions. Summaries wait for [`Self::next_summaries`].
     pub fn process(&mut self, events: Vec<Event>) -> Result<Vec<Record>> {
-        self.step(|engine, step| engine.process(events, step))
+        Ok(self.step(|engine, step| engine.process(events, step))?.0)
     }
 
     /// Some of the summaries of changed threads, or `None` when there are no more.
@@ -37,7 +41,7 @@ impl Replay {
         let summarise = |engine: &mut Engine, step: &mut Step<'_>| {
             engine.summarise(Timestamp::MAX, SUMMARIES_PER_STEP, step)
         };
-        self.engine.next_due().map(|_| self.step(summarise)).transpose()
+        self.engine.next_due().map(|_| Ok(self.step(summarise)?.0)).transpose()
     }
 
     /// See [`Engine::study`].
@@ -63,21 +67,19 @@ impl Replay {
         &mut self.engine
     }
 
-    fn step(
+    fn step<T>(
         &mut self,
-        work: impl FnOnce(&mut Engine, &mut Step<'_>) -> Result<()>,
-    ) -> Result<Vec<Record>> {
+        work: impl FnOnce(&mut Engine, &mut Step<'_>) -> Result<T>,
+    ) -> Result<(Vec<Record>, T)> {
         let mut out = Vec::new();
-        work(
-            &mut self.engine,
-            &mut Step { now: Timestamp::now(), archive: &self.overflow, out: &mut out },
-        )?;
+        let step = &mut Step { now: Timestamp::now(), archive: &self.overflow, out: &mut out };
+        let result = work(&mut self.engine, step)?;
         if self.engine.is_full() {
             for entry in self.engine.take_entries() {
                 self.overflow.put(&entry)?;
             }
             self.engine.make_room();
         }
-        Ok(out)
+        Ok((out, result))
     }
 }

@@ -1,0 +1,1 @@
+"""Measures threadsift beside its peers, and beside bare inference."""

@@ -1,0 +1,106 @@
+"""`replay` beside bare inference."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import numpy as np
+from onnx import numpy_helper, parser
+
+from compare.model import Model, session
+from compare.posts import Post, rounds
+from compare.report import Figures
+from compare.systems import BINARY, MODEL, ROOT
+
+T = TypeVar("T")
+RATE = "posts per CPU second"
+BATCH_SIZES = (16, 32, 64, 128, 256)
+
+# The published model's encoder, for one reply, its opening post and the 11 posts before it.
+PUBLISHED = """<ir_version: 8, opset_import: ["": 14]>
+published (int64[30, N] tokens) => (float[1, N, 128] state) {
+    words = Gather(vectors, tokens)
+    all, state = GRU<hidden_size = 128>(words, w, r)
+}"""
+
+
+def replays(posts: list[Post]) -> Iterator[tuple[str, Figures]]:
+    count = 2 * len(posts)
+    with TemporaryDirectory() as directory:
+        file = Path(directory) / "events.jsonl"
+        file.write_text("".join(f"{json.dumps(post)}\n" for post in islice(rounds(posts), count)))
+        for name, emit, cores in (
+            ("replay, alerts only, one core", "alerts", 1),
+            ("replay, one core", "alerts,summaries", 1),
+            ("replay, two cores", "alerts,summaries", 2),
+        ):
+            cpu, wall = replay(file, emit, cores)
+            yield name, {RATE: count / cpu, "wall seconds": wall}
+    yield (
+        "replay of the samples",
+        {"wall seconds": replay(ROOT / "samples/made-up-threads.jsonl", "alerts,summaries", 2)[1]},
+    )
+    yield "tokenising and inference alone", {RATE: 1 / inference_seconds(posts)}
+    yield "the published model's encoder alone", {RATE: 1 / published_seconds()}
+
+
+def replay(file: Path, emit: str, cores: int) -> tuple[float, float]:
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    before, started = os.times(), time.monotonic()
+    command = ["taskset", "-c", allowed, str(BINARY), "replay", "--emit", emit, str(file)]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - started
+
+
+def seconds(work: Callable[[T], object], batches: Sequence[T]) -> float:
+    started = time.process_time()
+    for batch in batches:
+        work(batch)
+    return time.process_time() - started
+
+
+def inference_seconds(posts: list[Post]) -> float:
+    """For one post. Inputs are made beforehand, so that little but the libraries is timed."""
+    model = Model(MODEL)
+    sample = posts[:: max(1, len(posts) // 8000)]
+    texts = [post["body"][: 8 * model.max_tokens] for post in sample]
+    tokens = sorted(model.tokenise(texts), key=len)
+    vectors = model.encode(model.pad(tokens[-max(BATCH_SIZES) :]))
+
+    def best(work: Callable[[T], object], batch: Callable[[int, int], T]) -> float:
+        return min(
+            seconds(work, [batch(at, size) for at in range(0, len(texts), size)])
+            for size in BATCH_SIZES
+        )
+
+    tokenise = partial(model.tokenizer.encode_batch, add_special_tokens=False)
+    return (
+        best(tokenise, lambda at, size: texts[at : at + size])
+        + best(model.encode, lambda at, size: model.pad(tokens[at : at + size]))
+        + best(
+            model.score, lambda _, size: model.head_inputs(vectors[:size], vectors[: 1 + model.k])
+        )
+    ) / len(texts)
+
+
+def published_seconds() -> float:
+    """For one reply. Only the speed matters, so the weights are random."""
+    random = np.random.default_rng(0)
+    graph = parser.parse_model(PUBLISHED)
+    for name, shape in (("vectors", (30_000, 100)), ("w", (1, 384, 100)), ("r", (1, 384, 128))):
+        weights = random.normal(0, 0.1, shape).astype(np.float32)
+        graph.graph.initializer.append(numpy_helper.from_array(weights, name))
+    run = partial(session(graph.SerializeToString()).run, ["state"])
+    replies = 256
+    batches = (
+        [{"tokens": random.integers(30_000, size=(30, 13 * size))}] * (replies // size)
+        for size in (1, 4, 16, 64)
+    )
+    return min(seconds(run, batch) for batch in batches) / replies

@@ -1,0 +1,40 @@
+"""The input that every system gets."""
+
+import json
+from collections.abc import Iterator
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import zstandard
+
+Post = dict[str, Any]
+
+
+def read(files: list[Path]) -> list[Post]:
+    """The posts of plain or zstd event files, interleaved by time."""
+    posts: list[Post] = []
+    for file in files:
+        with zstandard.open(file) if file.suffix == ".zst" else file.open("rb") as stream:
+            posts += (json.loads(line) for line in stream.read().splitlines() if line.strip())
+    posts = [post for post in posts if post.get("type", "post") == "post"]
+    return sorted(posts, key=lambda post: str(post.get("created_at")))
+
+
+def rounds(posts: list[Post]) -> Iterator[Post]:
+    """The posts again and again, each time in new threads."""
+    for number in count():
+        for post in posts:
+            original = post.get("original", post["post_id"] == post["thread_id"])
+            ids = {"thread_id": f"{number}/{post['thread_id']}", "post_id": str(post["post_id"])}
+            yield post | ids | {"original": bool(original)}
+
+
+def short_threads(posts: list[Post], threads: int) -> Iterator[Post]:
+    """Threads of three posts, whose last reply comes only when all of them have been opened."""
+    source = rounds(posts)
+    for numbers in ((0, 1), (2,)):
+        for thread in range(threads):
+            for number, post in zip(numbers, islice(source, len(numbers)), strict=True):
+                ids = {"thread_id": str(thread), "post_id": str(number), "parent_id": None}
+                yield post | ids | {"original": number == 0}
