@@ -12,7 +12,6 @@ Floats = NDArray[np.float32]
 
 
 def session(model: Path | bytes) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model, options)

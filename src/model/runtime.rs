@@ -15,6 +15,10 @@ use zip::ZipArchive;
 
 pub const VERSION: &str = "1.31.1";
 
+/// Unless this variable is 1, ONNX Runtime makes up a device id and reports to Microsoft, whatever
+/// its API is told. Only a program's `main` can set it safely.
+pub const TELEMETRY_SWITCH: &str = "ORT_DISABLE_TELEMETRY";
+
 /// Microsoft's wheel for this platform: its tag and its SHA-256.
 fn wheel() -> Result<(&'static str, &'static str)> {
     Ok(match (OS, ARCH) {
@@ -47,6 +51,10 @@ impl Runtime {
     }
 
     fn open(library: &Path) -> Result<Self> {
+        ensure!(
+            std::env::var_os(TELEMETRY_SWITCH).is_some(),
+            "set {TELEMETRY_SWITCH}=1 before loading ONNX Runtime, or it reports to Microsoft"
+        );
         let advice = "run `threadsift setup` to install it, or set `model.runtime` to the library";
         ensure!(library.is_file(), "ONNX Runtime is not at {}: {advice}", library.display());
         let builder = ort::init_from(std::path::absolute(library)?)

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use tempfile::TempDir;
+use threadsift::model::runtime;
 
 use crate::support::{fail, file_of, set, succeed, threadsift};
 
@@ -94,6 +95,19 @@ fn a_bad_model_stops_the_start() {
     refused(&setting, "head.onnx");
     fs::copy(format!("{models}/summary/head.onnx"), directory.path().join("head.onnx")).unwrap();
     refused(&setting, "head.onnx");
+}
+
+#[test]
+fn onnx_runtime_keeps_no_telemetry() {
+    let home = TempDir::new().unwrap();
+    let mut check = threadsift();
+    check.arg("check").env("THREADSIFT_MODEL__RUNTIME", runtime::default_library().unwrap());
+    check
+        .env("HOME", home.path())
+        .env_remove("XDG_CACHE_HOME")
+        .env_remove(runtime::TELEMETRY_SWITCH);
+    succeed(&mut check);
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
 }
 
 #[test]
