@@ -119,9 +119,10 @@ impl Layers {
             Some(_) => format!("{known}{}", key.splitn(3, '.').last().unwrap_or_default()),
             None => (*known).to_owned(),
         });
-        // A right name in the wrong section is the likeliest slip of all.
+        // After a typo, a right name in the wrong section is the likeliest slip.
         let nearest = candidates.zip(&self.known).min_by_key(|(candidate, known)| {
-            (last_part(known) != last_part(key), strsim::damerau_levenshtein(key, candidate))
+            let distance = strsim::damerau_levenshtein(key, candidate);
+            (distance > 2, last_part(known) != last_part(key), distance)
         });
         let nearest = nearest.map(|(candidate, _)| candidate).unwrap_or_default();
         bail!("unknown setting `{key}` in {}; the nearest known one is `{nearest}`", setting.origin)
