@@ -89,9 +89,7 @@ async fn serve(
     // Each half ends by itself only when it fails.
     let mut halves = JoinSet::new();
     if let Some(notifier) = &notifier {
-        let (running, data_dir) =
-            (notifier.clone().run(log.clone(), control.clone()), data_dir.clone());
-        halves.spawn(async move { running.await.map_err(|error| data_dir.explain(error)) });
+        halves.spawn(notifier.clone().run(log.clone(), control.clone()));
     }
     let mut worker = None;
     if let Some(engine) = engine {

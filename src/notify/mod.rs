@@ -108,6 +108,10 @@ impl Notifier {
 
     /// Reads the log and delivers, until it is stopped or the database fails.
     pub async fn run(self: Arc<Self>, log: Arc<dyn Log>, control: Arc<Control>) -> Result<()> {
+        self.work(log, control).await.map_err(|error| self.store.explain(error))
+    }
+
+    async fn work(self: &Arc<Self>, log: Arc<dyn Log>, control: Arc<Control>) -> Result<()> {
         let (hold, now) = (self.policy.notify.hold, Timestamp::now());
         self.store.write(move |db| outbox::resume(db, now + hold)).await?;
         let (report, failure) = tokio::sync::oneshot::channel();
@@ -121,7 +125,7 @@ impl Notifier {
             std::future::pending().await
         };
         tokio::select! {
-            result = dispatch::run(&self) => result,
+            result = dispatch::run(self) => result,
             result = self.keep_tidy() => result,
             result = intake_failure => result,
         }

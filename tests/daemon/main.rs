@@ -8,6 +8,7 @@ mod chaos;
 mod site;
 
 mod logs;
+mod notifier;
 mod operation;
 mod producers;
 mod recovery;

@@ -78,7 +78,7 @@ fn the_stores_of_another_group_are_not_trusted() {
 fn a_disk_that_takes_no_more_stops_the_daemon_and_loses_nothing() {
     let site = Site::new();
     let events: Vec<_> = Forum::new(11).take(2000).collect();
-    let run = site.command("run", 0, &["state.erase_within=4s"]);
+    let run = site.command("run", 0, &["state.erase_within=4s", "role=scorer"]);
     let mut limited = Command::new("bash");
     limited.args(["-c", r#"trap '' XFSZ; ulimit -f 64; exec "$@""#, "bash"]);
     limited.arg(run.get_program()).args(run.get_args());

@@ -3,9 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod browser;
+mod rig;
+mod tools;
+
 mod access;
 mod api;
+mod chat;
+mod commands;
 mod delivery;
+mod mail;
+mod page;
+mod rules;
 
 use serde_json::{Value, json};
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use tokio::sync::Mutex;
@@ -21,6 +21,7 @@ use tokio::task::spawn_blocking;
 
 use super::random_secret;
 use crate::log::Cursor;
+use crate::state::is_damage;
 use columns::{Json, Millis};
 
 /// The format's version is the number of these that were applied. Never edit one; add another.
@@ -47,8 +48,13 @@ enum Survives {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let db = connect(path).with_context(|| format!("cannot open {}", path.display()))?;
+        let db = connect(path).map_err(|error| explain(error, path))?;
         Ok(Self { db: Arc::new(Mutex::new(db)), path: path.to_owned() })
+    }
+
+    /// Adds what to do, if the error came from the database.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        if error.is::<rusqlite::Error>() { explain(error, &self.path) } else { error }
     }
 
     pub async fn read<T: Send + 'static>(&self, job: impl Job<T>) -> Result<T> {
@@ -94,6 +100,17 @@ impl Store {
         let mut db = self.db.clone().lock_owned().await;
         spawn_blocking(move || job(&mut db)).await?
     }
+}
+
+fn explain(error: anyhow::Error, path: &Path) -> anyhow::Error {
+    let advice = if is_damage(&error) {
+        "; it is damaged, so restore a backup, or move its directory away to start with no subscribers"
+    } else if error.is::<rusqlite::Error>() {
+        "; free some space there or mend the disk, and start again"
+    } else {
+        ""
+    };
+    error.context(format!("cannot use {}{advice}", path.display()))
 }
 
 fn connect(path: &Path) -> Result<Connection> {
