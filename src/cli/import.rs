@@ -1,14 +1,14 @@
 //! `threadsift import`.
 
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
 
 use super::progress::{progress, reading};
 use crate::discourse::Forum;
-use crate::import::{Crawl, Dates, Format, Import, Mapping, Options, Spool};
+use crate::import::{Crawl, Dates, Format, Import, Mapping, Options, Sink, Spool};
 use crate::settings::{Settings, Site};
 
 #[derive(clap::Args)]
@@ -19,6 +19,9 @@ pub struct Args {
     /// Read this forum's public threads instead. An import that stops carries on when repeated
     #[arg(long, value_name = "URL", conflicts_with_all = ["files", "format", "map", "site"])]
     discourse: Option<Site>,
+    /// Send the events to the daemon's input, instead of printing them
+    #[arg(long)]
+    send: bool,
     /// The files' format. Default: told from each file's content
     #[arg(long)]
     format: Option<Format>,
@@ -48,15 +51,16 @@ pub fn run(args: Args, settings: &Settings) -> Result<()> {
         site: args.discourse.clone().or(args.site),
         categories: settings.discourse.categories.clone(),
     };
+    let sink = if args.send { Sink::connect(settings)? } else { Sink::StandardOutput };
     match args.discourse {
         Some(site) => {
-            from_forum(Forum::new(site, settings.discourse.requests_per_minute)?, &options)
+            from_forum(Forum::new(site, settings.discourse.requests_per_minute)?, &options, &sink)
         }
-        None => from_files(&args.files, &options),
+        None => from_files(&args.files, &options, &sink),
     }
 }
 
-fn from_files(files: &[PathBuf], options: &Options) -> Result<()> {
+fn from_files(files: &[PathBuf], options: &Options, sink: &Sink) -> Result<()> {
     // A slip in the last name should not wait for the first dump to be read.
     for file in files {
         ensure!(file.as_os_str() == "-" || file.exists(), "there is no file {}", file.display());
@@ -71,30 +75,33 @@ fn from_files(files: &[PathBuf], options: &Options) -> Result<()> {
     bar.finish_and_clear();
     eprint!("{}", import.report);
     if failures.is_empty() || spool.count()? > 0 {
-        emit(&spool)?;
+        emit(&spool, sink)?;
     }
     ensure!(failures.is_empty(), failures.join("\n"));
     Ok(())
 }
 
-fn from_forum(forum: Forum, options: &Options) -> Result<()> {
+fn from_forum(forum: Forum, options: &Options, sink: &Sink) -> Result<()> {
     let crawl = Crawl::new(forum, &options.categories)?;
     let spool = crawl.spool()?;
     let mut import = Import::new(options, &spool);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(crawl.read(&mut import, &progress("Fetching", 0)))?;
     eprint!("{}", import.report);
-    emit(&spool)?;
+    emit(&spool, sink)?;
     drop(spool);
     crawl.finish()
 }
 
-fn emit(spool: &Spool) -> Result<()> {
+fn emit(spool: &Spool, sink: &Sink) -> Result<()> {
     let count = spool.count()?;
     ensure!(count > 0, "no post could be imported");
-    eprintln!("imported {count}");
-    let mut stdout = BufWriter::new(io::stdout().lock());
-    spool
-        .for_each(|event| Ok(stdout.write_all(event).and_then(|()| stdout.write_all(b"\n"))?))?;
-    Ok(stdout.flush()?)
+    // Whatever reads our output may be printing to the same terminal, so we fall silent first.
+    if let Sink::StandardOutput = sink {
+        eprintln!("imported {count}");
+        return sink.drain(spool, &ProgressBar::hidden());
+    }
+    sink.drain(spool, &progress("Sending", count))?;
+    eprintln!("sent {count}");
+    Ok(())
 }

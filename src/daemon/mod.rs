@@ -73,16 +73,20 @@ async fn serve(
     let (control, metrics) = (Arc::new(Control::default()), Arc::new(Metrics::default()));
     let engine = (settings.role != Role::Notifier).then(|| load_engine(&settings));
     let engine = engine.transpose().map_err(Misconfigured)?;
+    let discourse = Discourse::new(&settings.discourse, log.clone(), metrics.clone())?;
     let notifier = (settings.role != Role::Scorer)
-        .then(|| Notifier::open(&settings, &data_dir, metrics.clone()).map(Arc::new))
-        .transpose()?;
+        .then(|| Notifier::open(&settings, &data_dir, metrics.clone()))
+        .transpose()?
+        .map(|notifier| match &discourse {
+            Some(discourse) => Arc::new(notifier.with_public_check(discourse.public_check())),
+            None => Arc::new(notifier),
+        });
     let app = App::new(&settings, &data_dir, log.clone(), notifier.clone(), metrics.clone())?;
     info!(http = %address, data_dir = %data_dir.path().display(), "starting");
     tokio::spawn(systemd::report(control.clone(), metrics.clone()));
-    let discourse = Discourse::new(&settings.discourse, log.clone(), metrics.clone())?;
-    let webhook = discourse.as_ref().map(Discourse::webhook).unwrap_or_default();
+    let forum_routes = discourse.map(|discourse| discourse.routes(&app)).unwrap_or_default();
     let routes =
-        status::routes(control.clone(), metrics.clone()).merge(webhook).merge(web::routes(app));
+        status::routes(control.clone(), metrics.clone()).merge(web::routes(app, forum_routes));
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, routes).into_future());
 

@@ -8,7 +8,8 @@ use tracing::warn;
 
 use super::{Control, Metrics};
 
-const LOOK_INTERVAL: Duration = Duration::from_millis(250);
+const WHILE_STARTING: Duration = Duration::from_millis(100);
+const WHILE_RUNNING: Duration = Duration::from_secs(1);
 
 /// How long a restore may stand still before systemd gives up on the start.
 const RESTORE_PATIENCE_MICROS: u32 = 90_000_000;
@@ -17,13 +18,15 @@ const RESTORE_PATIENCE_MICROS: u32 = 90_000_000;
 /// however alive the rest of the process is.
 pub(super) async fn report(control: Arc<Control>, metrics: Arc<Metrics>) {
     let mut reporter = Reporter::default();
+    let pace =
+        sd_notify::watchdog_enabled().map_or(WHILE_RUNNING, |limit| WHILE_RUNNING.min(limit / 4));
     loop {
         tell(&reporter.news(Vitals {
             ready: control.is_ready(),
             beats: control.beats(),
             restored: metrics.restored.get(),
         }));
-        tokio::time::sleep(LOOK_INTERVAL).await;
+        tokio::time::sleep(if reporter.started { pace } else { WHILE_STARTING }).await;
     }
 }
 

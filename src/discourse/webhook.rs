@@ -12,7 +12,8 @@ use serde::Deserialize;
 use tracing::{debug, info, warn};
 
 use super::translate::{Translation, Translator};
-use super::{Discourse, Exclusion, NO_LIST, Post, Thread, signature};
+use super::trial::NO_LIST;
+use super::{Discourse, Exclusion, Post, Thread, signature};
 use crate::event::{Kind, Rejection};
 
 /// A post of 150,000 characters comes twice, as typed and as escaped HTML.
@@ -50,20 +51,14 @@ enum Outcome {
     Unavailable,
 }
 
-impl Discourse {
-    /// Has no route unless `discourse.webhook_secret` is set.
-    pub fn webhook(self: &Arc<Self>) -> Router {
-        let Some(secret) = self.settings.webhook_secret.clone() else { return Router::new() };
-        if self.settings.categories.is_empty() {
-            warn!("{NO_LIST}; `threadsift check --online` lists the forum's categories");
-        }
-        let hook =
-            Webhook { link: self.clone(), secret, translator: Translator::new(self.clone()) };
-        Router::new()
-            .route("/hooks/discourse", post(receive))
-            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-            .with_state(Arc::new(hook))
+pub(super) fn routes<S>(link: Arc<Discourse>, secret: SecretString) -> Router<S> {
+    if link.settings.categories.is_empty() {
+        warn!("{NO_LIST}; `threadsift check --online` lists the forum's categories");
     }
+    Router::new()
+        .route("/hooks/discourse", post(receive))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(Arc::new(Webhook { translator: Translator::new(link.clone()), link, secret }))
 }
 
 async fn receive(

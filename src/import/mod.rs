@@ -5,6 +5,7 @@ mod discourse;
 mod format;
 mod reddit;
 mod report;
+mod sink;
 mod spool;
 mod stack_exchange;
 mod table;
@@ -22,6 +23,7 @@ pub use crawl::Crawl;
 pub use format::Format;
 pub use report::Report;
 use report::Skip;
+pub use sink::Sink;
 pub use spool::Spool;
 pub use table::{Dates, Mapping};
 

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 use url::Url;
 
-use super::Layers;
 use super::values::{any, whole};
+use super::{Layers, Settings};
 
 /// The allow-list: our topic for each category id.
 pub type Categories = BTreeMap<u64, String>;
@@ -39,13 +39,21 @@ impl DiscourseSettings {
             layers.optional("discourse.categories", any::<String>)?.is_none(),
             "`discourse.categories` is a table of ids and names: {CATEGORY_EXAMPLE}"
         );
-        ensure!(
-            settings.url.is_some()
-                || (settings.webhook_secret.is_none() && settings.connect_secret.is_none()),
-            "set `discourse.url` too: only the forum can tell whether a post is still public"
-        );
         Ok(settings)
     }
+}
+
+pub(super) fn check(Settings { discourse, web, .. }: &Settings) -> Result<()> {
+    let DiscourseSettings { url, webhook_secret, connect_secret, .. } = discourse;
+    ensure!(
+        url.is_some() || (webhook_secret.is_none() && connect_secret.is_none()),
+        "set `discourse.url` too: only the forum can tell whether a post is still public"
+    );
+    ensure!(
+        connect_secret.is_none() || web.public_url.is_some(),
+        "`discourse.connect_secret` needs `http.public_url`, where the forum sends members back"
+    );
+    Ok(())
 }
 
 const CATEGORY_EXAMPLE: &str =

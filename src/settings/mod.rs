@@ -147,6 +147,7 @@ impl Settings {
         };
         layers.reject_unknown_keys()?;
         notify::check(&settings)?;
+        discourse::check(&settings)?;
         ensure!(
             settings.state.erase_within >= Duration::from_secs(4),
             "`state.erase_within` must be at least 4s"

@@ -26,7 +26,7 @@ use secrecy::SecretString;
 
 pub use client::Client;
 use limits::Limits;
-pub use page::sign_in;
+pub use page::{cookie, read_cookie, sign_in};
 pub use problem::Problem;
 
 use crate::daemon::{DataDir, Metrics};
@@ -56,6 +56,7 @@ pub struct App {
     /// `None` in a process that only scores.
     notifier: Option<Arc<Notifier>>,
     admin_token: SecretString,
+    forum_sign_in: bool,
     limits: Limits,
     metrics: Arc<Metrics>,
 }
@@ -70,7 +71,8 @@ impl App {
     ) -> Result<Arc<Self>> {
         let admin_token = admin_token::establish(&settings.web, data_dir)?;
         let limits = Limits::new(settings.web.requests_per_minute);
-        Ok(Arc::new(Self { log, notifier, admin_token, limits, metrics }))
+        let forum_sign_in = settings.discourse.connect_secret.is_some();
+        Ok(Arc::new(Self { log, notifier, admin_token, forum_sign_in, limits, metrics }))
     }
 
     pub fn notifier(&self) -> Result<&Arc<Notifier>, Problem> {
@@ -79,11 +81,12 @@ impl App {
     }
 }
 
-pub fn routes(app: Arc<App>) -> Router {
+/// `more` get the same limits, headers and error pages as ours.
+pub fn routes(app: Arc<App>, more: Router<Arc<App>>) -> Router {
     Router::new()
         .nest("/v1", api::routes())
         .route("/feeds/{topic}", get(feed::of_topic))
-        .merge(page::routes())
+        .merge(page::routes(&app, more))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn(guard))
         .with_state(app)

@@ -3,8 +3,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod live;
+mod stand_in;
+
+mod crawl;
 mod exports;
+mod last_look;
+mod online;
+mod package;
+mod service;
+mod sign_in;
 mod tables;
+mod webhook;
 
 use std::ffi::OsStr;
 use std::path::PathBuf;

@@ -12,14 +12,15 @@ use std::sync::Arc;
 use askama::Template;
 use axum::Router;
 use axum::body::Body;
+use axum::extract::State;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::http::{HeaderValue, StatusCode};
-use axum::middleware::map_response;
+use axum::middleware::map_response_with_state;
 use axum::response::{Html, Response};
 use axum::routing::{get, post};
 
 use session::Session;
-pub use session::sign_in;
+pub use session::{cookie, read_cookie, sign_in};
 
 use super::{App, Problem};
 
@@ -38,9 +39,10 @@ struct Notice<'a> {
 #[template(path = "page/sign_in.html")]
 struct SignIn {
     refused: bool,
+    by_forum: bool,
 }
 
-pub(super) fn routes() -> Router<Arc<App>> {
+pub(super) fn routes(app: &Arc<App>, more: Router<Arc<App>>) -> Router<Arc<App>> {
     let asset = |media_type, content: &'static str| get(([(CONTENT_TYPE, media_type)], content));
     Router::new()
         .route("/", get(alerts::latest))
@@ -57,20 +59,26 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/assets/page.css", asset("text/css", include_str!("../assets/page.css")))
         .route("/assets/live.js", asset("text/javascript", include_str!("../assets/live.js")))
         .route("/assets/icon.svg", asset("image/svg+xml", include_str!("../assets/icon.svg")))
+        .merge(more)
         .fallback(async || Problem::not_found("there is no such page"))
-        .layer(map_response(problems_as_pages))
+        .layer(map_response_with_state(app.clone(), problems_as_pages))
 }
 
 fn render(template: &impl Template) -> Page {
     Ok(Html(template.render().map_err(anyhow::Error::from)?))
 }
 
-async fn problems_as_pages(uri: axum::http::Uri, mut response: Response) -> Response {
+async fn problems_as_pages(
+    State(app): State<Arc<App>>,
+    uri: axum::http::Uri,
+    mut response: Response,
+) -> Response {
     let Some(Problem { status, message, .. }) = response.extensions_mut().remove() else {
         return response;
     };
     let page = match status {
         StatusCode::UNAUTHORIZED => render(&SignIn {
+            by_forum: app.forum_sign_in,
             refused: uri.path() == "/sign-in" || uri.path().starts_with("/enter/"),
         }),
         _ => {

@@ -1,6 +1,7 @@
 //! Signing in and out, and telling our own forms from another site's.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Form;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request, State};
@@ -69,12 +70,22 @@ pub(super) async fn leave(
 
 /// An empty token signs out.
 fn with_cookie(links: &Links, token: &str) -> Response {
-    let seconds = if token.is_empty() { 0 } else { links.lifetime.as_secs() };
+    let lifetime = if token.is_empty() { Duration::ZERO } else { links.lifetime };
+    ([(SET_COOKIE, cookie(links, COOKIE_NAME, token, lifetime))], Redirect::to("/")).into_response()
+}
+
+/// The value of a `Set-Cookie` header.
+pub fn cookie(links: &Links, name: &str, value: &str, lifetime: Duration) -> String {
     let over_tls = links.public_url.as_ref().is_some_and(|url| url.scheme() == "https");
-    let secure = if over_tls { "; Secure" } else { "" };
-    let cookie =
-        format!("{COOKIE_NAME}={token}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}");
-    ([(SET_COOKIE, cookie)], Redirect::to("/")).into_response()
+    let (seconds, secure) = (lifetime.as_secs(), if over_tls { "; Secure" } else { "" });
+    format!("{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}")
+}
+
+pub fn read_cookie<'a>(headers: &'a HeaderMap, wanted: &str) -> Option<&'a str> {
+    (headers.get_all(COOKIE).iter())
+        .flat_map(|header| header.as_bytes().split(|&byte| byte == b';'))
+        .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
+        .find_map(|(name, value)| (name == wanted).then_some(value))
 }
 
 /// Browsers say where a request comes from. The forum's own host counts as another site.
@@ -90,10 +101,7 @@ impl FromRequestParts<Arc<App>> for Session {
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
         let signer = &app.notifier()?.links.signer;
-        let token = (parts.headers.get_all(COOKIE).iter())
-            .flat_map(|header| header.as_bytes().split(|&byte| byte == b';'))
-            .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
-            .find_map(|(name, value)| (name == COOKIE_NAME).then_some(value));
+        let token = read_cookie(&parts.headers, COOKIE_NAME);
         let viewer = app.admit(token).await?.unless_read_only()?;
         Ok(Self { form_token: signer.sign(Purpose::Form, "", &viewer.token, None), viewer })
     }
