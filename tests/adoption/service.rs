@@ -14,7 +14,7 @@ use tempfile::{NamedTempFile, TempDir};
 use crate::live::Live;
 use crate::support::daemon::Daemon;
 use crate::support::standalone::{Api, reply};
-use crate::support::{PATIENCE, file_of, from_lines, succeed, threadsift};
+use crate::support::{PATIENCE, file_of, from_lines, path_of, succeed, threadsift};
 
 const TOKEN: &str = "an-admin-token-from-a-credential";
 
@@ -152,7 +152,11 @@ fn the_units_are_hardened_and_differ_only_in_their_names() {
 
 #[test]
 fn the_rules_and_the_dashboard_are_valid_and_ask_for_metrics_that_exist() {
-    succeed(Command::new("promtool").args(["test", "rules", "deploy/prometheus-rules.test.yml"]));
+    succeed(Command::new(path_of("promtool")).args([
+        "test",
+        "rules",
+        "deploy/prometheus-rules.test.yml",
+    ]));
     let dashboard = fs::read_to_string("deploy/grafana.json").unwrap();
     let panels = serde_json::from_str::<Value>(&dashboard).unwrap()["panels"].take();
     let queries =
@@ -161,7 +165,9 @@ fn the_rules_and_the_dashboard_are_valid_and_ask_for_metrics_that_exist() {
     let rules =
         json!({"groups": [{"name": "panels", "rules": queries.map(as_rule).collect::<Vec<_>>()}]});
     let rules = file_of(rules.to_string());
-    succeed(Command::new("promtool").args(["check", "rules", "--lint=none"]).arg(rules.path()));
+    succeed(
+        Command::new(path_of("promtool")).args(["check", "rules", "--lint=none"]).arg(rules.path()),
+    );
 
     let live = Live::start();
     let _inbox = live.subscribe("reader", json!({"topic": "travel"}));

@@ -9,8 +9,9 @@ use reqwest::blocking::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::path_of;
 use crate::support::{PATIENCE, eventually};
-use crate::tools::{Server, free_port, path_of};
+use crate::tools::{Server, free_port};
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";

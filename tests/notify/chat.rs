@@ -9,10 +9,11 @@ use axum::response::Response;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::support::path_of;
 use crate::support::receiver::{Received, Receiver, answer};
 use crate::support::standalone::{Standalone, reply, with};
 use crate::support::{eventually, from_lines};
-use crate::tools::{Server, free_port, path_of};
+use crate::tools::{Server, free_port};
 
 const HOSTILE: &str = "<!channel> @everyone <@1> *bold* [click](https://evil.example) & `x`";
 

@@ -7,10 +7,11 @@ use reqwest::blocking::Client;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::path_of;
 use crate::support::standalone::{Standalone, reply, with};
 use crate::support::{eventually, succeed};
 use crate::thread;
-use crate::tools::{Server, free_port, path_of};
+use crate::tools::{Server, free_port};
 
 const PUBLIC_URL: &str = "https://alerts.forum.example";
 const PASSWORD: &str = "the-smtp-password";

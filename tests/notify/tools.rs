@@ -3,15 +3,9 @@
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
-use crate::support::{eventually, succeed};
+use crate::support::eventually;
 
 pub struct Server(Child);
-
-/// Fetches the program if it is missing.
-pub fn path_of(name: &str) -> String {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tool");
-    succeed(Command::new(script).arg(name)).trim().to_owned()
-}
 
 /// Below the range that the kernel hands out, so that no other test is given it meanwhile.
 pub fn free_port() -> u16 {

@@ -41,6 +41,12 @@ pub fn threadsift() -> Command {
     binary()
 }
 
+/// Fetches the program if it is missing.
+pub fn path_of(name: &str) -> String {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tool");
+    succeed(Command::new(script).arg(name)).trim().to_owned()
+}
+
 /// Runs a command that must succeed, and returns what it printed.
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
