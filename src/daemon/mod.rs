@@ -84,6 +84,9 @@ async fn serve(
     let app = App::new(&settings, &data_dir, log.clone(), notifier.clone(), metrics.clone())?;
     info!(http = %address, data_dir = %data_dir.path().display(), "starting");
     tokio::spawn(systemd::report(control.clone(), metrics.clone()));
+    if let (Some(discourse), Some(notifier)) = (&discourse, &notifier) {
+        tokio::spawn(discourse.clone().patrol(notifier.clone()));
+    }
     let forum_routes = discourse.map(|discourse| discourse.routes(&app)).unwrap_or_default();
     let routes =
         status::routes(control.clone(), metrics.clone()).merge(web::routes(app, forum_routes));

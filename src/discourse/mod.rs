@@ -4,6 +4,7 @@
 
 mod connect;
 mod forum;
+mod patrol;
 mod payload;
 mod signature;
 mod translate;

@@ -19,6 +19,9 @@ const POSTS_PER_REQUEST: usize = 20;
 
 const ATTEMPTS: u32 = 4;
 
+/// What was read longer ago than this may no longer be public.
+const CHECKPOINT_LIFETIME: Duration = Duration::from_hours(24);
+
 pub struct Crawl {
     forum: Forum,
     checkpoint: PathBuf,
@@ -38,6 +41,10 @@ impl Crawl {
 
     /// With the threads that an earlier run has read.
     pub fn spool(&self) -> Result<Spool> {
+        let stopped_at = self.checkpoint.metadata().and_then(|file| file.modified());
+        if stopped_at.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > CHECKPOINT_LIFETIME)) {
+            fs::remove_file(&self.checkpoint)?;
+        }
         Spool::open(&self.checkpoint).with_context(|| {
             format!("cannot use {}; is the same import running?", self.checkpoint.display())
         })

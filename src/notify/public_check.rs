@@ -32,7 +32,7 @@ pub trait PublicCheck: Send + Sync {
 }
 
 impl PostRef {
-    pub(super) fn quoted_in(records: &[Record]) -> Vec<Self> {
+    pub fn quoted_in(records: &[Record]) -> Vec<Self> {
         let mut posts = Vec::new();
         for record in records {
             let (thread, ids) = match record {

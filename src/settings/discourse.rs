@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 use url::Url;
 
-use super::values::{any, whole};
+use super::values::{any, duration, whole};
 use super::{Layers, Settings};
 
 /// The allow-list: our topic for each category id.
@@ -22,6 +23,7 @@ pub struct DiscourseSettings {
     pub webhook_secret: Option<SecretString>,
     pub connect_secret: Option<SecretString>,
     pub requests_per_minute: NonZeroU32,
+    pub recheck: Duration,
 }
 
 impl DiscourseSettings {
@@ -34,6 +36,7 @@ impl DiscourseSettings {
             webhook_secret: layers.optional("discourse.webhook_secret", secret)?,
             connect_secret: layers.optional("discourse.connect_secret", secret)?,
             requests_per_minute: u32::try_from(rate)?.try_into()?,
+            recheck: layers.required("discourse.recheck", duration)?.max(Duration::from_secs(1)),
         };
         ensure!(
             layers.optional("discourse.categories", any::<String>)?.is_none(),

@@ -1,5 +1,8 @@
 //! `import` on Discourse's threads, from a file and from a stand-in for the forum.
 
+use std::fs::{self, File};
+use std::time::SystemTime;
+
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -91,4 +94,17 @@ fn a_saved_thread_follows_the_same_rules_and_says_what_it_lacks() {
         |id| import(file_of(stand_in.forum().thread_document(id).unwrap().to_string()).path(), &[]);
     assert_eq!(saved(1).says("skipped 8: not in the file").events.len(), 17);
     assert!(saved(4).says("an unlisted thread").events.is_empty());
+}
+
+#[test]
+fn an_import_that_stopped_long_ago_starts_afresh() {
+    let (stand_in, cache) = (busy_forum(), TempDir::new().unwrap());
+    stand_in.forum().blocked = Some("/t/9.json".into());
+    crawl(&stand_in, &cache, &ALLOW_LIST).says("carries on");
+    for file in fs::read_dir(cache.path().join("threadsift")).unwrap() {
+        File::open(file.unwrap().path()).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    }
+    stand_in.forum().blocked = None;
+    stand_in.forum().change_thread(1, json!({"category_id": STAFF}));
+    assert_eq!(crawl(&stand_in, &cache, &ALLOW_LIST).column("thread_id"), json!(["8", "9"]));
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::live::Live;
-use crate::stand_in::{CHAT, Forum, Mood, STAFF};
+use crate::stand_in::{ALLOW_LIST, CHAT, Forum, Mood, STAFF};
 
 /// Sends a reply that is public as it is sent, after `hide` has acted on the forum.
 fn post_then(live: &Live, thread: u64, hide: impl FnOnce(&mut Forum, u64)) {
@@ -80,4 +80,14 @@ fn followers_share_the_forums_answer() {
     let reply = live.discuss(1);
     inboxes.iter().for_each(|inbox| drop(inbox.await_accepted(1)));
     assert!((1..FOLLOWERS / 2).contains(&live.stand_in.asked(&format!("/posts/{reply}.json"))));
+}
+
+#[test]
+fn a_post_that_is_hidden_later_leaves_the_page_though_nobody_follows_it() {
+    let live = Live::with(&[ALLOW_LIST[0], "discourse.recheck=1s"]);
+    let (hidden, kept) = (live.discuss(1), live.discuss(2));
+    assert_eq!(live.alerted_posts(), [hidden, kept]);
+    live.stand_in.forum().change_post(hidden, json!({"hidden": true}));
+    live.site.daemon.await_log("withdrawn: a hidden post");
+    assert_eq!(live.alerted_posts(), [kept]);
 }

@@ -122,3 +122,15 @@ fn check_online_creates_nothing_and_refuses_a_changelog_that_would_lose_state() 
     assert!(site.spawn(0, &[]).failure().contains("set it to compact"));
     assert!(fail(site.command("check", 0, &[]).arg("--online")).contains("set it to compact"));
 }
+
+#[test]
+fn an_import_goes_straight_to_kafka_and_its_undated_posts_never_alert() {
+    let site = Site::new();
+    let rows =
+        "thread_id,post_id,topic,body,created_at\nt,1,loud,Undated,\nt,2,loud,Dated,2024-03-01\n";
+    succeed(site.command("import", 0, &[]).arg(file_of(rows).path()).arg("--send"));
+    let daemon = site.start(&[]);
+    daemon.await_metric("events_total", 2);
+    let alerts = site.await_records("alerts", 1);
+    assert!(alerts.len() == 1 && alerts[0]["post_id"] == "2", "{alerts:?}");
+}
