@@ -27,6 +27,12 @@ pub enum Rejection {
     NotUtf8(usize),
     #[error("not a JSON object: each event is one object, as in {{\"post_id\": …}}")]
     NotAnObject,
+    #[error("a JSON array, not one event: `jq -c '.[]'` puts each of its events on a line")]
+    Array,
+    #[error(
+        "several events with only a carriage return between them: end each line with a line feed"
+    )]
+    CarriageReturns,
     #[error("not valid JSON: {0}")]
     NotJson(String),
     #[error("missing field `{0}`")]
@@ -67,12 +73,17 @@ impl Event {
         let json =
             str::from_utf8(bytes).map_err(|error| Rejection::NotUtf8(error.valid_up_to()))?;
         let json = json.trim_start_matches('\u{feff}').trim_start();
-        if !json.starts_with('{') {
-            return Err(Rejection::NotAnObject);
+        match json.chars().next() {
+            Some('{') => {}
+            Some('[') => return Err(Rejection::Array),
+            _ => return Err(Rejection::NotAnObject),
         }
         // Every field is raw, so the only errors left are of syntax, and they quote nothing.
         let wire: Wire<'_> =
-            serde_json::from_str(json).map_err(|error| Rejection::NotJson(error.to_string()))?;
+            serde_json::from_str(json).map_err(|error| match json.contains("}\r{") {
+                true => Rejection::CarriageReturns,
+                false => Rejection::NotJson(error.to_string()),
+            })?;
 
         let thread_id = required_id("thread_id", wire.thread_id)?;
         let action = match keyword("type", wire.kind)?.as_deref() {

@@ -59,6 +59,8 @@ fn untidy_fields_mean_the_same_as_tidy_ones() {
 fn rejections_name_the_cause_and_quote_nothing() {
     for (rejected, cause) in [
         (parse(b"SECRET"), "not a JSON object"),
+        (parse(b"[\"SECRET\"]"), "a JSON array"),
+        (parse(b"{}\r{}"), "carriage return"),
         (parse(b"{\"body\": SECRET}"), "not valid JSON"),
         (parse(b"{\"body\": \"SECRET\xff\"}"), "not UTF-8"),
         (with("body", Value::Null), "missing field `body`"),

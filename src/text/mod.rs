@@ -9,6 +9,7 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use serde::{Deserialize, Serialize};
 
 use builder::Builder;
@@ -65,7 +66,7 @@ pub struct Counts {
 
 impl Text {
     pub fn clean(body: &str, format: Format) -> Self {
-        let mut builder = Builder::default();
+        let (body, mut builder) = (&*canonical(body), Builder::default());
         match format {
             Format::Markdown => html::read(&markdown::to_html(body), &mut builder),
             Format::Html => html::read(body, &mut builder),
@@ -141,8 +142,18 @@ impl Text {
 
 /// A title, name or tag on one line, without characters that could steer a terminal.
 pub fn one_line(label: &str, max_chars: usize) -> String {
+    let label = canonical(label);
     let words = label.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
     words.skip(1).filter(|&c| !is_invisible(c)).take(max_chars).collect()
+}
+
+/// The same text however it was typed or pasted: composed accents, and no terminal colours.
+fn canonical(text: &str) -> Cow<'_, str> {
+    let composer = ComposingNormalizerBorrowed::new_nfc();
+    if text.contains('\u{1b}') {
+        return Cow::Owned(composer.normalize(&console::strip_ansi_codes(text)).into_owned());
+    }
+    composer.normalize(text)
 }
 
 /// Control characters, zero-width spaces and overrides of the writing direction.

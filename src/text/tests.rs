@@ -69,8 +69,14 @@ fn discourse_furniture_is_not_prose() {
 
 #[test]
 fn control_characters_are_dropped() {
-    check(Plain, "a\u{1b}[31m\u{202e}b \u{200b} c", "a[31mb c");
-    assert_eq!(one_line(" a\r\n\u{1b}b  c ", 4), "a b ");
+    check(Plain, "a\u{1b}[31m\u{202e}b \u{200b} c", "ab c");
+    assert_eq!(one_line(" a\r\n\u{7}b  c ", 4), "a b ");
+}
+
+#[test]
+fn accents_are_composed() {
+    check(Markdown, "cafe\u{301}", "caf\u{e9}");
+    assert_eq!(one_line("Zoe\u{308}", 9), "Zo\u{eb}");
 }
 
 #[test]
