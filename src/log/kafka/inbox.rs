@@ -141,6 +141,10 @@ impl<'a> Inbox<'a> {
         Ok(Some(batch))
     }
 
+    pub fn lag(&self) -> i64 {
+        self.next.iter().map(|(&partition, &next)| self.group.context().lag(partition, next)).sum()
+    }
+
     /// The group's offsets, for every assigned partition.
     pub fn offsets(&self) -> Result<TopicPartitionList> {
         let mut offsets = TopicPartitionList::new();

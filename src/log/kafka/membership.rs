@@ -1,6 +1,7 @@
 //! This daemon as a member of the consumer group.
 
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Result, bail};
@@ -29,7 +30,8 @@ pub(super) enum Change {
 pub(super) struct Membership {
     /// The latest rebalance that has not been acted on.
     change: Mutex<Option<Change>>,
-    lag: AtomicI64,
+    /// By partition, as of librdkafka's last statistics. An unknown bound is negative.
+    unread: Mutex<BTreeMap<i32, Range<i64>>>,
 }
 
 impl Membership {
@@ -46,9 +48,11 @@ impl Membership {
         }
     }
 
-    /// The records that wait in our partitions, as of librdkafka's last statistics.
-    pub fn lag(&self) -> i64 {
-        self.lag.load(Relaxed)
+    /// The records that wait in a partition, from `next` on.
+    pub fn lag(&self, partition: i32, next: i64) -> i64 {
+        let unread = self.unread.lock().ok().and_then(|unread| unread.get(&partition).cloned());
+        // librdkafka's position is ahead of ours only by transactions' markers.
+        unread.map_or(0, |unread| (unread.end - unread.start.max(next)).max(0))
     }
 
     fn slot(&self) -> MutexGuard<'_, Option<Change>> {
@@ -59,8 +63,9 @@ impl Membership {
 impl ClientContext for Membership {
     fn stats(&self, statistics: Statistics) {
         let partitions = statistics.topics.values().flat_map(|topic| topic.partitions.values());
-        let ours = partitions.filter(|partition| partition.desired && partition.app_offset >= 0);
-        self.lag.store(ours.map(|read| (read.ls_offset - read.app_offset).max(0)).sum(), Relaxed);
+        if let Ok(mut unread) = self.unread.lock() {
+            *unread = partitions.map(|p| (p.partition, p.app_offset..p.ls_offset)).collect();
+        }
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Session<'a> {
             (Timer::every(erase_step), Timer::every(SAVE_INTERVAL.min(erase_step)));
         while control.carries_on() {
             let Some(mut batch) = inbox.read(homes, processor.metrics())? else { break };
-            processor.metrics().lag.set(self.group.context().lag());
+            processor.metrics().lag.set(inbox.lag());
             let erasing = erase.is_due();
             if erasing {
                 // Kafka compacts only closed segments, and closes one only when it is written to.
