@@ -31,5 +31,5 @@ pub async fn check(site: Site, settings: &DiscourseSettings) -> Result<String> {
 /// What to tell an operator who has allowed no category, given the forum's `public` ones.
 pub fn suggest(public: &Categories) -> String {
     let lines: String = public.iter().map(|(id, slug)| format!("\n{id} = {slug:?}")).collect();
-    format!("{NO_LIST}. Copy those that you want into the settings:\n[discourse.categories]{lines}")
+    format!("{NO_LIST}. Put those that you want under [discourse.categories]:{lines}")
 }

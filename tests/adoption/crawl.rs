@@ -83,7 +83,7 @@ fn an_import_that_stops_carries_on_where_it_was() {
 fn without_a_list_nothing_is_read_and_the_categories_are_offered() {
     let stand_in = busy_forum();
     let posts = crawl(&stand_in, &TempDir::new().unwrap(), &[]);
-    assert!(!posts.says("[discourse.categories]\n5 = \"travel\"\n6 = \"chat\"").succeeded);
+    assert!(!posts.says("[discourse.categories]:\n5 = \"travel\"\n6 = \"chat\"").succeeded);
     assert_eq!(stand_in.asked("/latest.json"), 0);
 }
 
