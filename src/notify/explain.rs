@@ -12,6 +12,9 @@ use super::store::columns::Queries;
 use super::store::subscribers::{self, Account};
 use super::{Policy, Refusal, Status};
 
+const NO_ALERT: &str = "the post raised no alert that is still kept: it scored under the threshold, \
+                        opened its thread, was private or too old, or never arrived";
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Explanation {
     /// It was sent on at least one channel.
@@ -28,7 +31,7 @@ pub fn explain(
     policy: &Policy,
 ) -> Result<Explanation> {
     let stored = match &alerts::of_post(db, post_id, thread_id)?[..] {
-        [] => return Ok(unreached(no_alert(policy))),
+        [] => return Ok(unreached(NO_ALERT.to_owned())),
         [stored] => stored.clone(),
         _ => {
             let problem = "several threads have a post of that id; name the thread too";
@@ -90,14 +93,6 @@ fn describe(delivery: &Delivery) -> String {
         text += &format!(", attempts: {attempts}");
     }
     note.as_ref().map_or_else(|| text.clone(), |note| format!("{text} ({note})"))
-}
-
-fn no_alert(policy: &Policy) -> String {
-    format!(
-        "the post raised no alert in the last {}: it scored under the threshold, opened its \
-         thread, was private or older than `alerts.max_age`, or never arrived",
-        humantime::format_duration(policy.notify.keep)
-    )
 }
 
 fn unreached(reason: String) -> Explanation {

@@ -72,9 +72,7 @@ impl Follower {
             return Err(Disinterest::Muted(mute.target.clone()));
         }
         let thread = item.thread();
-        let mut rules: Vec<_> = (self.follows.iter().map(|follow| (follow.rule, follow.granted)))
-            .chain(self.follows_as_opener(thread).then_some((Rule::DEFAULT, true)))
-            .collect();
+        let mut rules = self.rules(thread);
         if rules.is_empty() {
             return Err(Disinterest::NotFollowed);
         }
@@ -92,10 +90,15 @@ impl Follower {
             .ok_or(Disinterest::NotAskedFor(first))
     }
 
-    /// A follow of the thread itself takes the place of this one.
-    fn follows_as_opener(&self, thread: &ThreadInfo) -> bool {
-        self.preferences.follow_own_threads
-            && thread.thread_author.as_ref() == Some(&self.id)
-            && !self.follows.iter().any(|follow| matches!(follow.target, Target::Thread(_)))
+    /// Each with whether it is granted, as any follow of one's own thread is.
+    fn rules(&self, thread: &ThreadInfo) -> Vec<(Rule, bool)> {
+        let opened_it = thread.thread_author.as_ref() == Some(&self.id);
+        let of_thread = |follow: &Follow| matches!(follow.target, Target::Thread(_));
+        let implied =
+            opened_it && self.preferences.follow_own_threads && !self.follows.iter().any(of_thread);
+        (self.follows.iter())
+            .map(|follow| (follow.rule, follow.granted || (opened_it && of_thread(follow))))
+            .chain(implied.then_some((Rule::DEFAULT, true)))
+            .collect()
     }
 }

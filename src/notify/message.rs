@@ -102,8 +102,7 @@ impl From<&Alert> for Card {
             title: title(&alert.thread),
             quotes: vec![quote(alert.author.as_deref(), &alert.excerpt, alert.url.as_deref())],
             reason: format!(
-                "Score {score:.2}: relevance to the opening post {relevance:.2}, \
-                 novelty beside earlier replies {novelty:.2}"
+                "Score {score:.2}, with relevance {relevance:.2} and novelty {novelty:.2}"
             ),
         }
     }

@@ -41,7 +41,10 @@ impl App {
     /// Finds who holds `token`, and counts a request against them.
     pub(super) async fn admit(&self, token: Option<&str>) -> Result<Viewer, Problem> {
         let Some(viewer) = self.identify(token.unwrap_or_default()).await? else {
-            self.limits.request(None)?;
+            // Without a token nothing was tried, and the way to the sign-in form must stay open.
+            if token.is_some() {
+                self.limits.request(None)?;
+            }
             let message = "a valid token is needed; this one is missing, expired or revoked";
             return Err(Problem::new(StatusCode::UNAUTHORIZED, message));
         };

@@ -43,7 +43,7 @@ impl Limits {
         }
     }
 
-    /// Requests with no valid credential share one allowance, so they can lock nobody else out.
+    /// Requests with a wrong credential share one allowance, so they can lock nobody else out.
     pub fn request(&self, subscriber: Option<&str>) -> Result<(), Problem> {
         take(&self.requests, subscriber.unwrap_or_default(), "requests")
     }

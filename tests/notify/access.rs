@@ -199,6 +199,7 @@ fn each_subscriber_has_a_rate_limit_and_strangers_lock_nobody_out() {
     let [busy, calm] = ["busy", "calm"].map(|id| site.api.as_subscriber(id));
     let statuses = |api: &Api| [0; 3].map(|_| api.status_of("/v1/alerts"));
     assert_eq!(statuses(&site.api.holding("wrong")), [401, 401, 429]);
+    assert!(page(&site.api, "", "/").1.contains("Admin token"));
     assert_eq!(statuses(&busy), [200, 200, 429]);
     assert!(
         busy.request(Method::GET, "/v1/alerts")

@@ -6,7 +6,6 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::support::path_of;
@@ -17,9 +16,6 @@ use crate::tools::{Server, free_port};
 
 const HOSTILE: &str = "<!channel> @everyone <@1> *bold* [click](https://evil.example) & `x`";
 
-/// Ample for a few dozen posts, even on a busy machine.
-const TIME_TO_SCORE: Duration = Duration::from_secs(15);
-
 /// A reply in a thread of its own, with the longest and most awkward text that an alert can have.
 fn monster(number: usize) -> [Value; 2] {
     let long = "😀<&\"_".repeat(200);
@@ -28,18 +24,30 @@ fn monster(number: usize) -> [Value; 2] {
     [opening, with(reply("monster", &long), fields)]
 }
 
-/// Has `channel` sent one hostile alert, one monster, and then one digest of 40 monsters.
-fn put_through_its_paces(site: &Standalone, channel: &Value, await_sent: impl Fn(usize)) {
-    site.api.subscribe("reader", channel);
+/// Sends one hostile alert and one monster at once, and leaves 40 monsters for a digest.
+fn send_and_gather(channel: &Value) -> Standalone {
+    let site = Standalone::start(&[]);
+    let follows =
+        json!([{"thread_id": "t"}, {"thread_id": 0}, {"everything": true, "pace": "daily"}]);
+    let in_twelve_hours =
+        (jiff::Timestamp::now() + Duration::from_hours(12)).strftime("%T").to_string();
+    site.api.put(
+        "reader",
+        &json!({"channels": [channel], "follows": follows, "digest_at": in_twelve_hours}),
+    );
     site.api.send(&[reply("1", HOSTILE)]);
-    site.api.send(&monster(0));
-    await_sent(2);
+    site.api.send(&Vec::from_iter((0..=40).flat_map(monster)));
+    site.api.await_alerts(42);
+    site.api.await_answer("/v1/status", |status| status["waiting_deliveries"] == 40);
+    site
+}
 
-    let soon = (Timestamp::now() + TIME_TO_SCORE).strftime("%T").to_string();
-    let daily = json!([{"everything": true, "pace": "daily"}]);
-    site.api.put("reader", &json!({"channels": [channel], "follows": daily, "digest_at": soon}));
-    site.api.send(&Vec::from_iter((1..=40).flat_map(monster)));
-    await_sent(3);
+/// Restarts the daemon as if the digest's hour had come.
+fn release_digest(site: Standalone) -> Standalone {
+    let directory = site.kill();
+    let db = rusqlite::Connection::open(directory.path().join("notifier/notifier.db")).unwrap();
+    db.execute("UPDATE outbox SET next_at = 0", []).unwrap();
+    Standalone::start_in(directory, &[])
 }
 
 fn units(text: &Value) -> usize {
@@ -96,9 +104,9 @@ fn discord(request: &Received, earlier: &[Received]) -> Option<Response> {
 
 /// The messages that a stand-in accepted, once the channel has also been disabled at `dead_end`.
 fn exercise(kind: &str, service: &Receiver, dead_end: &str) -> Vec<Value> {
-    let site = Standalone::start(&[]);
     let channel = json!({"kind": kind, "url": service.url});
-    put_through_its_paces(&site, &channel, |count| drop(service.await_accepted(count)));
+    let site = release_digest(send_and_gather(&channel));
+    service.await_accepted(3);
     let statuses = Vec::from_iter(service.requests().iter().map(|r| r.answered.unwrap().as_u16()));
     assert_eq!(
         statuses,
@@ -144,33 +152,31 @@ fn ntfy_gets_every_message_whole_and_its_rate_limit_loses_none() {
     std::fs::write(files.path().join("empty.yml"), "").unwrap();
     let options = format!(
         "serve --config empty.yml --listen-http 127.0.0.1:{port} --cache-file cache.db \
-         --visitor-request-limit-burst 1 --visitor-request-limit-replenish 1s \
+         --visitor-request-limit-burst 1 --visitor-request-limit-replenish 4s \
          --behind-proxy --visitor-request-limit-exempt-hosts 192.0.2.1"
     );
     let mut ntfy = Command::new(path_of("ntfy"));
     let _server = Server::start(ntfy.current_dir(&files).args(options.split_whitespace()), &[port]);
-    let (site, url) = (Standalone::start(&[]), format!("http://127.0.0.1:{port}/alerts"));
-    let pushed = || {
+    let url = format!("http://127.0.0.1:{port}/alerts");
+    let site = send_and_gather(&json!({"kind": "ntfy", "url": url}));
+    assert!(
+        site.daemon.metric(r#"deliveries_total{channel="ntfy",outcome="throttled"}"#) >= Some(1)
+    );
+    let site = release_digest(site);
+    let pushed = eventually(|| {
         // The label keeps the test's own reading out of the daemon's allowance.
         let poll = site
             .api
             .client
             .get(format!("{url}/json?poll=1"))
             .header("x-forwarded-for", "192.0.2.1");
-        from_lines(&poll.send().unwrap().text().unwrap())
-    };
-    put_through_its_paces(&site, &json!({"kind": "ntfy", "url": url}), |count| {
-        eventually(|| (pushed().len() == count).then_some(()).ok_or(format!("{:#?}", pushed())));
+        let pushed = from_lines(&poll.send().unwrap().text().unwrap());
+        if pushed.len() == 3 { Ok(pushed) } else { Err(format!("{pushed:#?}")) }
     });
-
-    let pushed = pushed();
     assert_eq!(pushed[0]["message"], format!("replier: {HOSTILE}"));
     assert_eq!(pushed[0]["click"], "https://forum.example/t/1");
     assert!(pushed[2]["message"].as_str().unwrap().ends_with("And 32 more."));
     assert!(
         pushed.iter().all(|push| push["attachment"].is_null() && push["content_type"].is_null())
-    );
-    assert!(
-        site.daemon.metric(r#"deliveries_total{channel="ntfy",outcome="throttled"}"#) >= Some(1)
     );
 }

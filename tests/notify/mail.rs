@@ -1,5 +1,7 @@
 //! E-mail, against Mailpit with TLS and a login.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::process::Command;
 
 use reqwest::Method;
@@ -170,4 +172,40 @@ fn an_untrusted_certificate_or_a_wrong_password_sends_nothing_and_disables_nobod
         );
     }
     assert_eq!(mailpit.get("messages")["total"], 0);
+}
+
+#[test]
+fn only_a_recipient_that_does_not_exist_is_disabled() {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = format!("mail.port={}", server.local_addr().unwrap().port());
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            let lines = BufReader::new(client.try_clone().unwrap()).lines().map_while(Result::ok);
+            let answers = lines.map(|line| match line.strip_prefix("RCPT TO:<") {
+                Some("gone@forum.example>") => "550 5.1.1 No such user",
+                Some(_) => "550 5.7.1 Relaying denied",
+                None => "250 OK",
+            });
+            let _ = ["220 ready"]
+                .into_iter()
+                .chain(answers)
+                .try_for_each(|a| write!(client, "{a}\r\n"));
+        }
+    });
+    let public_url = format!("http.public_url={PUBLIC_URL}");
+    let site = Standalone::start(&[
+        "mail.host=127.0.0.1",
+        "mail.security=none",
+        "mail.from=a@forum.example",
+        &port,
+        &public_url,
+    ]);
+    for (id, status) in [("gone", "disabled"), ("present", "active")] {
+        site.api.subscribe(id, &json!({"kind": "email", "address": format!("{id}@forum.example")}));
+        site.api.send(&[reply(id, "Take the bus.")]);
+        let failed =
+            |subscriber: &Value| subscriber["channels"][0]["problem"].to_string().contains("550");
+        let subscriber = site.api.await_answer(&format!("/v1/subscribers/{id}"), failed);
+        assert_eq!(subscriber["channels"][0]["status"], status);
+    }
 }

@@ -24,7 +24,7 @@ fn a_member_reads_live_alerts_and_manages_their_settings_on_a_phone() {
         site.api.link("member")["url"].as_str().unwrap()
     ));
     browser.await_text("blue express", true);
-    browser.await_text("relevance to the opening post", true);
+    browser.await_text("with relevance", true);
     assert_eq!(browser.evaluate("location.pathname"), "/", "the token leaves the address bar");
 
     let hostile = with(
@@ -85,13 +85,14 @@ fn a_member_reads_live_alerts_and_manages_their_settings_on_a_phone() {
 #[test]
 fn the_operator_signs_in_and_sees_how_things_stand() {
     // The model's own threshold, since this is also the picture in the manual.
-    let site = Standalone::start(&["alerts.threshold=", "alerts.thresholds.loud=0"]);
+    let site = Standalone::start(&[
+        "alerts.threshold=",
+        "alerts.thresholds.loud=0",
+        "alerts.max_age=100years",
+    ]);
     let gone = Receiver::answering(|_, _| answer(StatusCode::GONE));
     site.api.subscribe("moderator", &gone.channel());
-    let samples = from_lines(include_str!("../../samples/made-up-threads.jsonl"));
-    site.api.send(&Vec::from_iter(
-        samples.into_iter().map(|post| with(post, json!({"created_at": Value::Null}))),
-    ));
+    site.api.send(&from_lines(include_str!("../../samples/made-up-threads.jsonl")));
     site.api.await_answer("/v1/threads/3.1/summary", |summary| summary["posts"] == 6);
 
     let browser = Browser::with_screen(1000, 700);

@@ -81,6 +81,17 @@ fn what_subscribers_follow_by_themselves_stays_within_their_topics() {
 }
 
 #[test]
+fn with_no_topic_allowed_a_subscriber_can_still_tune_the_follow_of_their_own_thread() {
+    let mut rig = Rig::new(&[]);
+    for id in ["asker", "stranger"] {
+        rig.put(id, json!({}));
+        rig.put_as(Editor::Owner, id, follows(json!([{"thread_id": "t", "pace": "hourly"}])));
+    }
+    rig.alert("p", json!({}));
+    assert_eq!(rig.story("1d"), ["Mon 13:00 asker: p"]);
+}
+
+#[test]
 fn whatever_changes_during_the_hold_counts() {
     let mut rig = Rig::new(&[]);
     for id in ["stays", "leaves", "barred"] {
@@ -178,6 +189,13 @@ fn a_person_gets_a_threads_summary_once_a_day_unless_they_ask_for_more() {
         "Tue 12:01 usual: fourth",
     ];
     assert_eq!(story, expected);
+
+    // A deletion changes the summary, but by the next day its last post is too old.
+    let last_post = json!({"last_post_at": rig.now});
+    rig.summary("fifth", last_post.clone());
+    assert_eq!(rig.wait("1h").len(), 2);
+    rig.summary("shorter", last_post);
+    assert_eq!(Vec::from_iter(rig.wait("2d").into_iter().map(|sent| sent.to)), ["eager"]);
 }
 
 #[test]

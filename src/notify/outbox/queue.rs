@@ -7,56 +7,74 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::{Delivery, Kind, State};
-use crate::notify::matching::{Follower, Interest, Item};
+use crate::notify::matching::Item;
 use crate::notify::store::columns::{Millis, Queries};
 use crate::notify::store::{channels, subscribers};
 use crate::notify::{ChannelKind, Pace, Policy};
+use crate::record::{Alert, Summary};
 
 /// Queues an item on the channels of everyone who wants it.
 pub fn offer(db: &Connection, item: &Item, policy: &Policy, now: Timestamp) -> Result<()> {
-    let earliest = now + policy.notify.hold;
     for follower in subscribers::followers(db, item.thread())? {
         let Ok(interest) = follower.interest(item, policy) else { continue };
         for (channel, kind) in channels::active(db, follower.key)? {
-            Offer { db, channel, kind, follower: &follower, interest }
-                .queue(item, earliest, now)?;
+            let for_program = kind.is_for_programs();
+            let offer = Offer { db, channel, for_program, policy, now };
+            let (kind, subject, earliest) = match item {
+                Item::Alert(alert) => (Kind::Alert, &*alert.id, offer.earliest_alert(alert)?),
+                Item::Summary(summary) => {
+                    let gap = Duration::from_hours(interest.summary_hours.into());
+                    (
+                        Kind::Summary,
+                        &*summary.thread.thread_id,
+                        offer.earliest_summary(summary, gap)?,
+                    )
+                }
+            };
+            if let Some(earliest) = earliest {
+                let pace = if for_program { Pace::Instant } else { interest.pace };
+                let due = follower.preferences.slot(pace, earliest);
+                insert(db, channel, kind, subject, pace != Pace::Instant, due)?;
+            }
         }
     }
     Ok(())
 }
 
+/// Says how soon one channel may be told, or `None` if it needs no new delivery.
 struct Offer<'a> {
     db: &'a Connection,
     channel: i64,
-    kind: ChannelKind,
-    follower: &'a Follower,
-    interest: Interest,
+    for_program: bool,
+    policy: &'a Policy,
+    now: Timestamp,
 }
 
 impl Offer<'_> {
-    fn queue(&self, item: &Item, mut earliest: Timestamp, now: Timestamp) -> Result<()> {
-        let (kind, subject) = match item {
-            Item::Alert(alert) => (Kind::Alert, alert.id.as_str()),
-            Item::Summary(summary) => (Kind::Summary, &*summary.thread.thread_id),
-        };
-        if let Some(last) = Delivery::latest(self.db, self.channel, kind, subject)? {
-            // What still waits will have the newest text when it leaves.
-            if kind == Kind::Alert || (last.state == State::Waiting && last.attempts == 0) {
-                return Ok(());
-            } else if self.kind.is_for_programs() {
-                last.finish(self.db, State::Cancelled, "a newer summary replaced it", now)?;
-            } else if let Some(sent_at) = last.finished_at {
-                // Counting from the moment of sending would just miss the next daily digest.
-                let since = if last.digest { last.due_at } else { sent_at };
-                let gap = Duration::from_hours(self.interest.summary_hours.into());
-                earliest = earliest.max(since + gap);
-            } else {
-                return Ok(());
-            }
+    fn earliest_alert(&self, alert: &Alert) -> Result<Option<Timestamp>> {
+        let told = Delivery::latest(self.db, self.channel, Kind::Alert, &alert.id)?;
+        Ok(told.is_none().then(|| self.after_hold()))
+    }
+
+    fn earliest_summary(&self, summary: &Summary, gap: Duration) -> Result<Option<Timestamp>> {
+        let last =
+            Delivery::latest(self.db, self.channel, Kind::Summary, &summary.thread.thread_id)?;
+        let Some(last) = last else { return Ok(Some(self.after_hold())) };
+        if self.for_program && last.attempts > 0 {
+            // A program may know the old message's id, and would drop new text under it.
+            last.finish(self.db, State::Cancelled, "a newer summary replaced it", self.now)?;
+            return Ok(Some(self.after_hold()));
         }
-        let pace = if self.kind.is_for_programs() { Pace::Instant } else { self.interest.pace };
-        let due = self.follower.preferences.slot(pace, earliest);
-        insert(self.db, self.channel, kind, subject, pace != Pace::Instant, due)
+        // What still waits will have the newest text when it leaves.
+        let Some(sent_at) = last.finished_at else { return Ok(None) };
+        // Counting from the moment of sending would just miss the next daily digest.
+        let allowed = if last.digest { last.due_at } else { sent_at } + gap;
+        let still_news = self.policy.alerts.is_fresh(summary.last_post_at, allowed);
+        Ok(still_news.then(|| allowed.max(self.after_hold())))
+    }
+
+    fn after_hold(&self) -> Timestamp {
+        self.now + self.policy.notify.hold
     }
 }
 
