@@ -93,3 +93,11 @@ fn a_private_opening_post_loses_its_text_and_still_closes_its_thread() {
     let public = table(rows.replace("staff", "public"), &[]);
     assert_eq!(replay(&public.events, &["alerts.threshold=0"]).len(), 1);
 }
+
+#[test]
+fn a_quote_that_is_never_closed_does_not_swallow_rows_in_silence() {
+    let posts = table("thread_id,post_id,body\n7,1,Fine\n7,2,\"Open\n7,3,Lost\n", &[]);
+    assert_eq!(posts.says("line 3 is never closed").column("post_id"), json!(["1"]));
+    assert!(!posts.succeeded);
+    assert!(table("thread_id,post_id,body\n7,1,\"No line break after it\"", &[]).succeeded);
+}

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::{Field, Mapping, Row};
@@ -13,6 +13,10 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 const ROWS_ABOVE_HEADER: usize = 50;
 const NULLS: [&str; 3] = ["NULL", "\\N", "#N/A"];
 const QUOTED_CHARS: usize = 200;
+
+/// A last row of our own. The parser does not mind a quote that is never closed, but such a quote
+/// swallows this row too.
+const END: &str = "\n\0end of the file";
 
 struct Header {
     separator: u8,
@@ -34,14 +38,20 @@ pub(in crate::import) fn read(source: Source, head: &str, import: &mut Import<'_
         import.report.notes.push(format!("{file}: columns that `--map` could use: {unused}"));
     }
 
-    for record in reader(source.text, header.separator).byte_records().skip(header.index + 1) {
+    let text = source.text.chain(END.as_bytes());
+    for record in reader(text, header.separator).byte_records().skip(header.index + 1) {
         let record = record?;
+        let line = record.position().map_or(0, csv::Position::line);
+        ensure!(
+            !record.as_slice().ends_with(END.as_bytes()),
+            "a quote that opens in the row at line {line} is never closed; is the file cut off?"
+        );
+        let is_end = record.as_slice() == END.trim_start().as_bytes();
         let is_blank = record.iter().all(|cell| cell.trim_ascii().is_empty());
-        if is_blank || header.is_repeated_by(&record) {
+        if is_end || is_blank || header.is_repeated_by(&record) {
             continue;
         }
         let post = header.row(&record).and_then(|row| row.into_draft(&options.dates));
-        let line = record.position().map_or(0, csv::Position::line);
         import.take(post, format_args!("{}, line {line}", source.name))?;
     }
     Ok(())
