@@ -21,6 +21,9 @@ use crate::settings::{AlertSettings, Settings, SummarySettings};
 use crate::state::{Archive, Cache, Entry};
 use crate::summary::Summariser;
 
+/// A thread's id and its place in the queue of summaries.
+const DUE_BYTES: usize = 128;
+
 /// The records of a thread depend on its events and their order, never on how they were batched
 /// or on when the thread left memory.
 ///
@@ -150,13 +153,18 @@ impl Engine {
 
     /// Whether threads take more than `state.memory`.
     pub fn is_full(&mut self) -> bool {
-        self.threads.bytes() > self.memory
+        self.threads.bytes() > self.room()
     }
 
     /// Lets cold threads whose entries were taken leave memory.
     pub fn make_room(&mut self) {
         // With some slack, a caller that saves only when full does so rarely.
-        self.threads.shrink_to(self.memory / 16 * 15);
+        self.threads.shrink_to(self.room() / 16 * 15);
+    }
+
+    /// The memory for threads, less that for the summaries that are due.
+    fn room(&self) -> usize {
+        self.memory.saturating_sub(self.due.len() * DUE_BYTES).max(self.memory / 2)
     }
 
     /// The threads in memory, and their estimated bytes.

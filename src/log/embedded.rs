@@ -14,8 +14,6 @@ use crate::record::{Record, Stream};
 use crate::settings::StateSettings;
 use crate::state::{Durability, Store, decode, encode, is_damage};
 
-const CACHE_BYTES: usize = 48 << 20;
-
 /// Ids never repeat, and the name tells this log from an earlier one, so a cursor stays true.
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS input (id INTEGER PRIMARY KEY, value BLOB NOT NULL);
@@ -37,7 +35,7 @@ impl Embedded {
     pub fn open(data_dir: &DataDir, settings: &StateSettings) -> Result<Self> {
         let path = data_dir.private_directory("log")?.join("log.sqlite");
         let open = || {
-            let mut store = Store::open(&path, CACHE_BYTES, Durability::Original)?;
+            let mut store = Store::open(&path, Store::CACHE_BYTES, Durability::Original)?;
             let name = store.atomically(|store| {
                 store.db().execute_batch(SCHEMA)?;
                 Ok(store.db().query_row("SELECT name FROM log", [], |row| row.get(0))?)

@@ -57,7 +57,8 @@ impl Cache {
     pub fn bytes(&mut self) -> usize {
         for id in self.unweighed.drain(..) {
             if let Some(slot) = self.slots.get_mut(&id) {
-                let weight = slot.thread.weight();
+                // An allocator rounds sizes up, and cannot reuse all that is freed.
+                let weight = slot.thread.weight() / 5 * 6;
                 self.bytes = self.bytes - slot.weight + weight;
                 (slot.weight, slot.weighed) = (weight, true);
             }

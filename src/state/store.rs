@@ -40,6 +40,9 @@ pub struct Store {
 }
 
 impl Store {
+    /// SQLite's page cache, for all of a daemon's stores together.
+    pub const CACHE_BYTES: usize = 24 << 20;
+
     pub fn open(path: &Path, cache_bytes: usize, durability: Durability) -> Result<Self> {
         let db = Connection::open(path)?;
         // Without `secure_delete`, removed text would linger in free pages.

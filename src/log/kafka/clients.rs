@@ -21,8 +21,8 @@ const CONSUMER_DEFAULTS: Properties = &[
     ("heartbeat.interval.ms", "1000"),
     ("fetch.wait.max.ms", "250"),
     ("fetch.queue.backoff.ms", "10"),
-    ("fetch.max.bytes", "8388608"),
-    ("queued.max.messages.kbytes", "8192"),
+    ("fetch.max.bytes", "2097152"),
+    ("queued.max.messages.kbytes", "4096"),
 ];
 
 /// Exactly-once rests on these. With the eager protocol a member gives up everything before it

@@ -13,9 +13,6 @@ use crate::daemon::Stores;
 use crate::event::Id;
 use crate::state::{Archive, Durability, Entry, Store, decode, encode};
 
-/// SQLite's page cache, shared out among the open stores.
-const CACHE_BYTES: usize = 48 << 20;
-
 /// The partition to which a Java producer sends this key.
 pub fn home_of(thread_id: &str, homes: i32) -> i32 {
     let hash = murmur2::murmur2(thread_id.as_bytes(), murmur2::KAFKA_SEED);
@@ -88,7 +85,7 @@ impl LocalCopies {
         let mut held = BTreeMap::new();
         for &partition in partitions.iter().filter(|&&partition| partition < count) {
             let path = self.directory.join(format!("{partition}.sqlite"));
-            let store = Store::open(&path, CACHE_BYTES / partitions.len(), Durability::Copy)
+            let store = Store::open(&path, Store::CACHE_BYTES / partitions.len(), Durability::Copy)
                 .with_context(|| format!("cannot open {}", path.display()))?;
             let checkpoint = store.checkpoint()?.map(|bytes| decode(&bytes)).transpose()?;
             let position = Position {
