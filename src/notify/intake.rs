@@ -2,7 +2,7 @@
 //! a crash neither loses nor repeats any.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -14,16 +14,17 @@ use super::outbox::{Kind, queue};
 use super::store::{self, alerts, summaries};
 use super::{Notifier, Policy, PostRef};
 use crate::daemon::Control;
-use crate::log::Log;
+use crate::log::{Log, Outlet};
 use crate::record::{Record, Retraction, Withdrawal};
 
 const IDLE: Duration = Duration::from_millis(500);
+const SYNC_INTERVAL: Duration = Duration::from_secs(1);
 const FAILURES_PER_WARNING: u32 = 30;
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) fn run(notifier: &Notifier, log: Arc<dyn Log>, control: &Control) -> Result<()> {
     let mut outlet = log.outlet(notifier.store.blocking_write(store::cursor)?);
-    let mut failures = 0u32;
+    let (mut failures, mut unsynced_since) = (0u32, None);
     while if notifier.alone { control.carries_on() } else { !control.is_stopping() } {
         let read = outlet.read(IDLE);
         if notifier.alone {
@@ -41,19 +42,27 @@ pub(super) fn run(notifier: &Notifier, log: Arc<dyn Log>, control: &Control) -> 
             }
         };
         failures = 0;
-        if records.is_empty() {
-            continue;
+        if !records.is_empty() {
+            notifier.store.blocking_note(|db| {
+                for record in records {
+                    take_in(db, record, &notifier.policy, Timestamp::now())?;
+                }
+                store::set_cursor(db, outlet.cursor())
+            })?;
+            notifier.announce_changes();
+            unsynced_since.get_or_insert_with(Instant::now);
         }
-        notifier.store.blocking_write(|db| {
-            for record in records {
-                take_in(db, record, &notifier.policy, Timestamp::now())?;
-            }
-            store::set_cursor(db, outlet.cursor())
-        })?;
-        notifier.announce_changes();
-        outlet.acknowledge()?;
+        // No alert waits for the disk: until it is acknowledged, the log can give it again.
+        if unsynced_since.take_if(|since| since.elapsed() >= SYNC_INTERVAL).is_some() {
+            sync(notifier, &mut *outlet)?;
+        }
     }
-    Ok(())
+    unsynced_since.map_or(Ok(()), |_| sync(notifier, &mut *outlet))
+}
+
+fn sync(notifier: &Notifier, outlet: &mut dyn Outlet) -> Result<()> {
+    notifier.store.blocking_write(|db| store::set_cursor(db, outlet.cursor()))?;
+    outlet.acknowledge()
 }
 
 /// Stores a record, and queues or cancels what follows from it.

@@ -107,15 +107,13 @@ impl Delivery {
     }
 }
 
-/// Has the dispatcher look at every channel with something waiting, but not before `earliest`:
+/// Schedules every channel with something waiting, but not before `earliest`:
 /// a deletion that happened while the daemon was down gets its hold too.
 pub fn resume(db: &Connection, earliest: Timestamp) -> Result<()> {
-    db.run(
-        "UPDATE channels SET paused_until = max(paused_until, ?1), wake_at = max(paused_until, ?1)
-         WHERE id IN (SELECT channel FROM outbox WHERE finished_at IS NULL)",
-        [Millis(earliest)],
-    )?;
-    Ok(())
+    let update = "UPDATE channels SET paused_until = max(paused_until, ?1)
+                  WHERE id IN (SELECT channel FROM outbox WHERE finished_at IS NULL) RETURNING id";
+    let channels = db.all(update, [Millis(earliest)], |row| row.get(0))?;
+    channels.into_iter().try_for_each(|channel| reschedule(db, channel))
 }
 
 /// The channels that have something due. Each stays asleep until it is [`reschedule`]d.

@@ -76,6 +76,11 @@ impl Store {
         transact(&mut futures_executor::block_on(self.db.lock()), Survives::PowerLoss, job)
     }
 
+    /// [`Self::note`] for a plain thread.
+    pub fn blocking_note<T>(&self, job: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        transact(&mut futures_executor::block_on(self.db.lock()), Survives::Crash, job)
+    }
+
     /// Empties the write-ahead log, whose older copies of pages may hold withdrawn text.
     pub async fn erase_traces(&self) -> Result<()> {
         self.with(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)).await
