@@ -49,11 +49,20 @@ pub fn set_level(level: Level) {
     }
 }
 
+/// An error and its causes on one line. Some libraries already put the cause in their message.
+pub fn causes(error: &anyhow::Error) -> String {
+    let messages = error.chain().map(ToString::to_string);
+    let join = |said: String, cause: String| {
+        if said.contains(&cause) { said } else { format!("{said}: {cause}") }
+    };
+    messages.reduce(join).unwrap_or_default()
+}
+
 /// Says why the process ends.
 pub fn last_words(error: &anyhow::Error) {
     match LOGGER.get() {
-        Some(logger) if logger.read_by_a_program => tracing::error!("{error:#}"),
-        _ => eprintln!("threadsift: {error:#}"),
+        Some(logger) if logger.read_by_a_program => tracing::error!("{}", causes(error)),
+        _ => eprintln!("threadsift: {}", causes(error)),
     }
 }
 

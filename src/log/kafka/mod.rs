@@ -31,6 +31,7 @@ use topics::Cluster;
 
 use super::{Cursor, Log, Outlet, Submission};
 use crate::daemon::{Control, DataDir, Processor};
+use crate::logging::causes;
 use crate::settings::Settings;
 use crate::state::is_damage;
 
@@ -105,7 +106,7 @@ impl Log for Kafka {
                     );
                 }
                 Err(error) if error.is::<KafkaError>() || error.is::<Interrupted>() => {
-                    warn!("{error:#}; connecting again");
+                    warn!("{}; connecting again", causes(&error));
                     processor.metrics().reconnects.inc();
                     thread::park_timeout(RECONNECT_PAUSE);
                 }

@@ -13,9 +13,11 @@ use crate::log::{BATCH_BYTES, BATCH_EVENTS};
 /// is at hand, which a rebalance also causes. Returns how many there were.
 pub(super) fn drain<C: ConsumerContext>(
     consumer: &BaseConsumer<C>,
-    mut wait: Duration,
+    wait: Duration,
     mut take: impl FnMut(&BorrowedMessage<'_>) -> Result<()>,
 ) -> Result<usize> {
+    // With no time at all, a poll serves one log line or statistic and reports an empty queue.
+    let mut wait = wait.max(Duration::from_millis(1));
     let (mut records, mut bytes) = (0, 0);
     while records < BATCH_EVENTS && bytes < BATCH_BYTES {
         let record = match consumer.poll(std::mem::take(&mut wait)) {

@@ -1,12 +1,13 @@
 //! Brings local copies up to the end of their changelog partitions.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{Message, Offset, TopicPartitionList};
+use tracing::warn;
 
 use super::REQUEST_TIMEOUT;
 use super::changelog::{self, Logged};
@@ -14,6 +15,9 @@ use super::clients::Probe;
 use super::homes::{Checkpoint, Homes};
 use super::polling::drain;
 use crate::state::Unreadable;
+
+/// Longer than an open transaction of ours can live.
+const STALL: Duration = Duration::from_secs(40);
 
 const FOREIGN_COPY: Unreadable = Unreadable::Damaged("the local copy is of another changelog");
 
@@ -25,6 +29,7 @@ pub(super) struct Restore<'a> {
     ends: BTreeMap<i32, i64>,
     /// Partitions whose local copy has yet to be matched with the changelog.
     unmatched: Vec<i32>,
+    last_progress: Instant,
 }
 
 impl<'a> Restore<'a> {
@@ -49,7 +54,7 @@ impl<'a> Restore<'a> {
             }
         }
         reader.assign(&starts)?;
-        Ok(Self { reader, topic, ends, unmatched })
+        Ok(Self { reader, topic, ends, unmatched, last_progress: Instant::now() })
     }
 
     pub fn is_done(&self) -> bool {
@@ -60,6 +65,17 @@ impl<'a> Restore<'a> {
     pub fn step(&mut self, homes: &mut Homes) -> Result<usize> {
         let read = drain(self.reader, Duration::ZERO, |record| self.apply(record, homes))?;
         self.note_finished()?;
+        if read > 0 {
+            self.last_progress = Instant::now();
+        } else if self.last_progress.elapsed() > STALL {
+            self.last_progress = Instant::now();
+            warn!(
+                "the restore waits for an open transaction in partitions {:?} of {}; if that lasts, \
+                 find it with `kafka-transactions.sh find-hanging`, and abort it",
+                self.ends.keys(),
+                self.topic
+            );
+        }
         Ok(read)
     }
 
