@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::history::Files;
 use super::progress::progress;
+use super::summaries;
 use crate::history::Afterthoughts;
 use crate::history::dataset::Dataset;
 use crate::settings::Settings;
@@ -20,9 +21,18 @@ pub struct Args {
     /// Add the rows that training needs: replies with swapped text, and with missing fields
     #[arg(long)]
     augment: bool,
+    /// Write the summariser's input. Summarised threads need no flag
+    #[arg(long, conflicts_with = "augment")]
+    summaries: bool,
 }
 
-pub fn run(Args { history, output, augment }: Args, mut settings: Settings) -> Result<()> {
+pub fn run(
+    Args { history, output, augment, summaries }: Args,
+    mut settings: Settings,
+) -> Result<()> {
+    if let Some(corpus) = summaries::corpus(&history, summaries)? {
+        return summaries::dataset(&corpus, &settings, &output);
+    }
     settings.summary.enabled = false;
     let history = history.read(Afterthoughts::Cut)?;
     let dataset = Dataset::build(&history, &settings, augment, &progress("Building", 0))?;

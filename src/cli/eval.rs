@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::history::Files;
 use super::progress::progress;
+use super::summaries;
 use crate::history::evaluation::{Conditions, Evaluation, Measures, Survival};
 use crate::history::{Afterthoughts, Field, plot};
 use crate::settings::Settings;
@@ -27,12 +28,18 @@ pub struct Args {
     /// Hide fields from the model, to see what their absence costs
     #[arg(long, value_delimiter = ',', value_name = "FIELDS")]
     without: Vec<Field>,
+    /// Measure summaries: how often they quote the best reply. Summarised threads need no flag
+    #[arg(long, conflicts_with_all = ["plot", "min_posts", "without"])]
+    summaries: bool,
 }
 
 pub fn run(
-    Args { history, json, plot, min_posts, without }: Args,
+    Args { history, json, plot, min_posts, without, summaries }: Args,
     mut settings: Settings,
 ) -> Result<()> {
+    if let Some(corpus) = summaries::corpus(&history, summaries)? {
+        return summaries::eval(&corpus, &settings, json);
+    }
     settings.summary.enabled = false;
     let history = history.read(Afterthoughts::Keep)?;
     let conditions = Conditions { min_posts, without };

@@ -11,7 +11,7 @@ use crate::history::{Afterthoughts, History};
 pub struct Files {
     /// A forum's history, as JSON Lines of events: plain, gzip or zstd. `-` is standard input
     #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
 }
 
 impl Files {

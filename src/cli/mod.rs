@@ -13,6 +13,7 @@ mod readable;
 mod replay;
 mod setup;
 mod subscribers;
+mod summaries;
 
 use std::io;
 use std::process::ExitCode;

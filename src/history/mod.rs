@@ -50,6 +50,7 @@ pub struct History {
 
 #[derive(Default)]
 pub struct Thread {
+    pub id: Id,
     /// An index into [`History::topics`].
     pub topic: usize,
     pub posts: HashMap<Id, Votes>,
@@ -98,7 +99,7 @@ impl History {
 
     fn add(&mut self, event: Event, votes: Votes) {
         let number = *self.thread_numbers.entry(event.thread_id.clone()).or_insert_with(|| {
-            self.threads.push(Thread::default());
+            self.threads.push(Thread { id: event.thread_id.clone(), ..Thread::default() });
             self.threads.len() - 1
         });
         if let Action::Write(_, post) = &event.action {
@@ -162,7 +163,7 @@ impl History {
             for record in replay.process(events.collect())? {
                 let Record::Score(record) = record else { continue };
                 let thread = self.thread_numbers[&record.thread_id];
-                let Thread { topic, posts } = &self.threads[thread];
+                let Thread { topic, posts, .. } = &self.threads[thread];
                 let votes = posts[&record.post_id];
                 visit(replay, Scored { record, thread, topic: *topic, votes })?;
             }

@@ -13,6 +13,7 @@ pub struct Votes {
     pub count: Option<f32>,
     /// As stated, or else derived from the count.
     pub helpful: Option<bool>,
+    pub accepted: Option<bool>,
 }
 
 impl Votes {
@@ -23,14 +24,23 @@ impl Votes {
         struct Wire {
             votes: Value,
             helpful: Value,
+            accepted: Value,
         }
-        let Wire { votes, helpful } = serde_json::from_slice(line).unwrap_or_default();
-        Self { count: votes.as_f64().map(|count| count as f32), helpful: helpful.as_bool() }
+        let Wire { votes, helpful, accepted } = serde_json::from_slice(line).unwrap_or_default();
+        Self {
+            count: votes.as_f64().map(|count| count as f32),
+            helpful: helpful.as_bool(),
+            accepted: accepted.as_bool(),
+        }
     }
 
     /// A later event about the same post knows better.
     pub(super) fn update(&mut self, later: Self) {
-        *self = Self { count: later.count.or(self.count), helpful: later.helpful.or(self.helpful) };
+        *self = Self {
+            count: later.count.or(self.count),
+            helpful: later.helpful.or(self.helpful),
+            accepted: later.accepted.or(self.accepted),
+        };
     }
 }
 

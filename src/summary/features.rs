@@ -33,7 +33,7 @@ use Feature::{Post, Sentence};
 
 const TABLE: &[(&str, Feature)] = &[
     ("thread_replies", Post(|p| log(p.outline.replies))),
-    ("thread_words", Post(|p| log(p.outline.posts.iter().map(|post| post.place.words).sum()))),
+    ("thread_words", Post(|p| log(p.outline.kept_words()))),
     ("post_is_opening", Post(|p| p.post.is_opening().into())),
     ("post_by_asker", Post(|p| p.is_by_asker(p.post).into())),
     ("post_position", Post(|p| log(p.post.place.position))),
@@ -58,11 +58,12 @@ const TABLE: &[(&str, Feature)] = &[
     ("lateness", Sentence(|s| share(s.index as f32, s.of as f32))),
     ("is_first", Sentence(|s| (s.index == 0).into())),
     ("is_last", Sentence(|s| (s.index + 1 == s.of).into())),
-    ("length", Sentence(|s| log(s.row.sentence.length.into()))),
+    ("length", Sentence(|s| log(s.row.length() as u32))),
     ("words_per_length", Sentence(|s| s.per_length(s.row.words.len() as f32))),
     ("bytes_per_length", Sentence(|s| s.per_length(s.text().len() as f32))),
     ("is_question", Sentence(|s| s.row.sentence.is_question.into())),
     ("is_exclamation", Sentence(|s| s.text().ends_with('!').into())),
+    ("refers_back", Sentence(|s| s.row.sentence.refers_back.into())),
     ("has_link", Sentence(|s| s.row.sentence.has_link.into())),
     ("has_code", Sentence(|s| s.row.sentence.has_code.into())),
     ("names", Sentence(|s| s.per_word(s.row.sentence.names.into()))),
@@ -129,13 +130,12 @@ impl Features {
 }
 
 impl PostView<'_> {
-    fn opening(&self) -> Option<&Candidate<'_>> {
-        self.outline.posts.first().filter(|post| post.is_opening())
-    }
-
     fn is_by_asker(&self, post: &Candidate<'_>) -> bool {
         post.place.author.is_some()
-            && self.opening().is_some_and(|opening| opening.place.author == post.place.author)
+            && self
+                .outline
+                .opening()
+                .is_some_and(|opening| opening.place.author == post.place.author)
     }
 
     fn shares_author(&self, other: &Candidate<'_>) -> bool {
@@ -156,7 +156,8 @@ impl PostView<'_> {
     }
 
     fn minutes_after_opening(&self) -> Option<f32> {
-        let delay = self.post.place.created_at?.duration_since(self.opening()?.place.created_at?);
+        let delay =
+            self.post.place.created_at?.duration_since(self.outline.opening()?.place.created_at?);
         Some(delay.as_secs_f32().max(0.0) / 60.0)
     }
 
@@ -186,7 +187,7 @@ impl SentenceView<'_> {
     }
 
     fn per_length(&self, sum: f32) -> f32 {
-        share(sum, self.row.sentence.length.into())
+        share(sum, self.row.length() as f32)
     }
 }
 

@@ -7,6 +7,8 @@ mod select;
 mod sentences;
 mod split;
 pub mod study;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::ops::Range;
@@ -37,6 +39,16 @@ pub struct Outline<'a> {
     pub budget: usize,
 }
 
+impl Outline<'_> {
+    fn opening(&self) -> Option<&Candidate<'_>> {
+        self.posts.first().filter(|post| post.is_opening())
+    }
+
+    fn kept_words(&self) -> u32 {
+        self.posts.iter().map(|post| post.place.words).sum()
+    }
+}
+
 pub struct Candidate<'a> {
     pub text: &'a Text,
     pub place: Place,
@@ -49,7 +61,14 @@ pub struct Candidate<'a> {
     pub sentences: &'a Sentences,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    /// A post of which only the text and the position are known.
+    fn bare(text: &'a Text, position: u32, sentences: &'a Sentences) -> Self {
+        let (depth, words) = (position.min(1), text.counts().words);
+        let place = Place { position, depth, parent: None, author: None, created_at: None, words };
+        Self { text, place, helpfulness: None, key: 0, responses: 0, sentences }
+    }
+
     fn is_opening(&self) -> bool {
         self.place.position == 0
     }
@@ -99,55 +118,43 @@ impl Summariser {
     /// The summary's sentences, in thread order.
     pub fn summarise(&mut self, outline: &Outline<'_>) -> Result<Vec<Pick>> {
         let rows = sentences::rows(&mut self.encoder, &outline.posts)?;
-        let scores = self.score(outline, &rows)?;
-        let chosen = self.selection.choose(outline, &rows, &scores).into_iter().map(|i| rows[i]);
+        let chosen = self.choose(outline, &rows)?.into_iter().map(|index| rows[index]);
         Ok(chosen.map(|row| Pick { post: row.post, span: row.sentence.span() }).collect())
     }
 
-    fn score(&mut self, outline: &Outline<'_>, rows: &[Row<'_>]) -> Result<Scores> {
-        let Some(first) = rows.first() else { return Ok(Scores::default()) };
-        let count = rows.len();
-        let vectors = rows.iter().map(|row| row.vector).collect::<Vec<_>>().concat();
+    fn choose(&mut self, outline: &Outline<'_>, rows: &[Row<'_>]) -> Result<Vec<usize>> {
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
         let features = self.features.compute(outline, rows);
+        let scores = self.run_head(rows, &features).context("head.onnx failed")?;
+        Ok(self.selection.choose(outline, rows, &scores))
+    }
+
+    fn run_head(&mut self, rows: &[Row<'_>], features: &[f32]) -> Result<Scores> {
+        let vectors = rows.iter().map(|row| row.vector).collect::<Vec<_>>().concat();
+        let rows = rows.len();
         let inputs = [
-            ("sentences", Input::Floats(&[count, first.vector.len()], &vectors)),
-            ("features", Input::Floats(&[count, self.features.width()], &features)),
+            ("sentences", Input::Floats(&[rows, vectors.len() / rows], &vectors)),
+            ("features", Input::Floats(&[rows, self.features.width()], features)),
         ];
-        let scores = if self.selection.answers == 0 {
-            let outputs = self.head.run(&inputs, ["salience"], count);
-            outputs.map(|[salience]| Scores { salience, answer: Vec::new() })
+        let [salience, answer] = if self.selection.needs_answers() {
+            self.head.run(&inputs, ["salience", "answer"], rows)?
         } else {
-            let outputs = self.head.run(&inputs, ["salience", "answer"], count);
-            outputs.map(|[salience, answer]| Scores { salience, answer })
+            let [salience] = self.head.run(&inputs, ["salience"], rows)?;
+            [salience, Vec::new()]
         };
-        let scores = scores.context("head.onnx failed")?;
         ensure!(
-            scores.salience.len() == count && scores.answer.len() <= count,
-            "head.onnx must give one value a sentence"
+            salience.len() == rows && answer.len() <= rows,
+            "it must give one value a sentence"
         );
-        Ok(scores)
+        Ok(Scores { salience, answer })
     }
 
     fn rehearse(&mut self) -> Result<()> {
         let text = Text::clean("Does it load? It has to score these two sentences.", Format::Plain);
-        let words = text.counts().words;
-        let post = Candidate {
-            text: &text,
-            place: Place {
-                position: 0,
-                depth: 0,
-                parent: None,
-                author: None,
-                created_at: None,
-                words,
-            },
-            helpfulness: None,
-            key: 0,
-            responses: 0,
-            sentences: &Sentences::default(),
-        };
-        let outline =
-            Outline { title: None, posts: vec![post], replies: 0, budget: words as usize };
-        self.summarise(&outline).map(drop)
+        let sentences = Sentences::default();
+        let posts = vec![Candidate::bare(&text, 0, &sentences)];
+        self.summarise(&Outline { title: None, posts, replies: 0, budget: 20 }).map(drop)
     }
 }

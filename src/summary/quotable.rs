@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::{Regex, RegexBuilder};
 
 use super::split;
-use crate::text::{Literal, Text};
+use super::words::Word;
+use crate::text::{Literal, LiteralKind, Text};
 
 /// Bounds the cost of a post, whatever its punctuation.
 const MAX_SENTENCES: usize = 128;
@@ -20,7 +21,7 @@ const MAX_SIGNATURE_BYTES: usize = 160;
 /// A list marker or a salutation in front of a sentence.
 static PREAMBLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?: [-*+•]\ | \d{1,2}[.)]\ 
+        r"^(?: [-*+]\  | •\ ? | \d{1,2}[.)]\ 
             | (?:hi|hiya|hello|hey|howdy|greetings|dear|good\ (?:morning|afternoon|evening))
               (?: (?:\ [@\w.'-]+){0,2} (?:\ ?[,:!]+|\ [-–—]) \ 
                 | \ (?:all|everyone|everybody|guys|folks)\  )
@@ -36,7 +37,8 @@ static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
             | welcome | you(?:'re|’re|\ are)\ (?:very\ )?welcome
             | thanks?|thanx|thx|tia|cheers|congrats|congratulations
             | (?:good|best\ of)\ luck | (?:best\ |kind\ |warm\ )?regards | best\ wishes | sincerely
-            | (?:i\ )?hope\ (?:this|that|it)\ help(?:s|ed) | hth
+            | (?:i\ )?hope\ (?:this|that|it)\ help(?:s|ed) | hth | bump | following\W*$ | following, | remindme | (?:see\ |as\ (?:the\ )?)?title(?:\ says(?:\ it\ all)?)?\W*$
+            | .{0,20} (?:me\ too | same\ here | same\ (?:problem|question|issue)(?:\ here)?) \W*$
             | have\ a\ (?:great|good|nice|wonderful|lovely|fun)
             | (?:any|all)\ [\w\ /]+\ (?:appreciated|welcome)
           )(?-u:\b)",
@@ -60,9 +62,23 @@ static MACHINE_OUTPUT: LazyLock<Regex> = LazyLock::new(|| {
               | caused\ by:\  | exception\ in\ thread | [\w.]+(?:exception|error):\ 
               | \#\d+\ 0x | \d+:\ (?:0x|\w+::) | \.\.\.\ \d+\ more$
               | \[?\d{4}-\d\d-\d\d[\ t]\d\d:\d\d | \[[\w\ :]*\d{4}\] | (?-i:\[?(?:ERROR|WARN|INFO|DEBUG))
-              | \S+:\d+(?::\d+)?:\  | \$\  | //\  | \#(?:include|define)\ 
-              | on\ .*\ wrote:$ | \[(?:deleted|removed)\]$ | \(post\ (?:deleted|withdrawn)\ by
+              | \S+:\d+(?::\d+)?:\  | \$\  | \w+@[\w-]+:[~/] | //\  | \#(?:include|define)\ 
+              | .*\[/?quote[\]=] | on\ .*\ wrote:$ | \[(?:deleted|removed)\]$ | \(post\ (?:deleted|withdrawn)\ by
         )"#,
+    )
+});
+
+static BOT_NOTICE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:i\ am|i['’]m)\ a\ bot(?-u:\b) | beep\W+boop"));
+
+/// A pronoun or a connective that points to the sentence before.
+static BACK_REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\W* (?: it | its | this | that | thats | these | those | they | he | she | such | which
+                 | and | but | or | so | also | then | plus | still | yet | because | however
+                 | otherwise | instead | therefore | thus | hence | besides | either\ way
+                 | if\ (?:so|not) | for\ (?:example|instance) | in\ (?:fact|that\ case|the\ end)
+        )(?-u:\b)",
     )
 });
 
@@ -77,6 +93,9 @@ fn pattern(source: &str) -> Regex {
 /// The sentences of a post that a summary may quote.
 pub(super) fn sentences(text: &Text) -> Vec<Range<usize>> {
     let prose = text.prose();
+    if BOT_NOTICE.is_match(&prose[signature_zone(prose)..]) {
+        return Vec::new();
+    }
     let signature = signature_start(prose);
     (split::sentences(text).into_iter())
         .take_while(|span| span.start < signature)
@@ -93,15 +112,38 @@ pub(super) fn sentences(text: &Text) -> Vec<Range<usize>> {
 }
 
 /// Whether a sentence makes little sense alone: a heading, a lead-in to code, a word or two.
-pub(super) fn is_fragment(sentence: &str, words: usize) -> bool {
-    let unfinished = sentence.ends_with(char::is_alphanumeric);
-    words < if unfinished { 6 } else { 4 } || sentence.ends_with([':', ',', ';'])
+pub(super) fn is_fragment(text: &Text, span: &Range<usize>, words: usize) -> bool {
+    let sentence = &text.prose()[span.clone()];
+    let leads_to_placeholder = literals_in(text, &(span.end + 1..span.end + 2))
+        .iter()
+        .any(|next| matches!(next.kind, LiteralKind::CodeBlock | LiteralKind::Image));
+    let goes_on = span.end < text.prose().len();
+    let ends_in_stop_word =
+        || sentence.rsplit(' ').next().is_some_and(|w| !Word::new(w).is_content());
+    let least_words = match sentence.ends_with(char::is_alphanumeric) {
+        true if leads_to_placeholder || (goes_on && ends_in_stop_word()) => return true,
+        // Many people leave out their last full stop, but only a heading or a label comes earlier.
+        true if goes_on => 8,
+        true => 6,
+        false => 4,
+    };
+    words < least_words
+        || [":", ",", ";", " e.g.", " i.e."].iter().any(|end| sentence.ends_with(end))
+}
+
+pub(super) fn refers_back(sentence: &str) -> bool {
+    BACK_REFERENCE.is_match(sentence)
+}
+
+/// The earliest that a signature can start.
+fn signature_zone(prose: &str) -> usize {
+    prose.floor_char_boundary(prose.len().saturating_sub(MAX_SIGNATURE_BYTES))
 }
 
 fn signature_start(prose: &str) -> usize {
     let line_starts = prose.rmatch_indices('\n').map(|(at, _)| at + 1);
     line_starts
-        .take_while(|start| prose.len() - start <= MAX_SIGNATURE_BYTES)
+        .take_while(|&start| start >= signature_zone(prose))
         .filter(|&start| prose[start..].lines().next().is_some_and(|line| SIGN_OFF.is_match(line)))
         .last()
         .unwrap_or(prose.len())
@@ -115,9 +157,15 @@ fn is_courtesy(sentence: &str) -> bool {
 fn is_language(text: &Text, span: &Range<usize>) -> bool {
     let (mut letters, mut symbols) = (0, 0);
     let mut count = |plain: &str| {
+        let mut previous = ' ';
         for c in plain.chars() {
             letters += usize::from(c.is_alphabetic());
-            symbols += usize::from(matches!(c, '{' | '}' | '=' | '<' | '>' | '_' | '|' | '\\'));
+            symbols += match c {
+                '{' | '}' | '=' | '<' | '>' | '_' | '|' | '\\' => 1,
+                '(' if previous.is_ascii_alphanumeric() => 1,
+                _ => 0,
+            };
+            previous = c;
         }
     };
     let mut next = span.start;
@@ -127,7 +175,7 @@ fn is_language(text: &Text, span: &Range<usize>) -> bool {
     }
     let tail = &text.prose()[next..span.end];
     count(tail);
-    letters > 1 && symbols * 12 < letters && !tail.ends_with(['{', '}']) && !tail.ends_with(");")
+    letters > 1 && symbols * 16 < letters && !tail.ends_with(['{', '}']) && !tail.ends_with(");")
 }
 
 pub(super) fn literals_in<'a>(text: &'a Text, span: &Range<usize>) -> &'a [Literal] {

@@ -27,12 +27,13 @@ struct Encoded {
 pub(super) struct Sentence {
     span: Range<u16>,
     words: Range<u16>,
-    /// In words, as the budget counts them.
-    pub length: u16,
+    length: u16,
     /// Capitalised words after the first.
     pub names: u16,
     pub numbers: u16,
     pub is_fragment: bool,
+    /// It needs the sentence before it. A post's first never does.
+    pub refers_back: bool,
     pub is_question: bool,
     pub has_link: bool,
     pub has_code: bool,
@@ -77,7 +78,8 @@ impl Sentence {
             length: length as u16,
             names,
             numbers,
-            is_fragment: quotable::is_fragment(shown, length),
+            is_fragment: quotable::is_fragment(text, &span, length),
+            refers_back: first_word > 0 && quotable::refers_back(shown),
             is_question: shown.trim_end_matches(['!', ')', '"']).ends_with(['?', '？']),
             has_link: has(LiteralKind::Url),
             has_code: has(LiteralKind::InlineCode),
@@ -91,6 +93,11 @@ impl Sentence {
 }
 
 impl<'a> Row<'a> {
+    /// In words, as the budget counts them.
+    pub fn length(&self) -> usize {
+        self.sentence.length.into()
+    }
+
     pub fn content_words(&self) -> impl Iterator<Item = Word> + use<'a> {
         self.words.iter().copied().filter(|word| word.is_content())
     }

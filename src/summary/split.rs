@@ -37,8 +37,9 @@ fn is_boundary(text: &Text, at: usize) -> bool {
     let literals = text.literals();
     let next = literals.get(literals.partition_point(|literal| literal.span.end <= at));
     let in_literal = next.is_some_and(|literal| literal.span.start < at);
-    let before = text.prose()[..at].chars().next_back();
-    !in_literal && before.is_some_and(|c| c == ' ' || !c.is_ascii())
+    let (before, after) = text.prose().split_at(at);
+    let spaced = before.ends_with(|c: char| c == ' ' || !c.is_ascii());
+    !in_literal && (spaced || (English {}).next_word_is_sentence_starter(after))
 }
 
 fn trimmed(prose: &str, span: Range<usize>) -> Range<usize> {

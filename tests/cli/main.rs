@@ -5,3 +5,4 @@ mod support;
 
 mod replay;
 mod start;
+mod summaries;

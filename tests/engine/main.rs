@@ -8,3 +8,4 @@ mod rig;
 mod properties;
 mod rules;
 mod stored;
+mod summaries;

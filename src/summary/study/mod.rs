@@ -2,9 +2,11 @@
 
 mod corpus;
 mod dataset;
+mod references;
 mod report;
 mod rouge;
 
-pub use corpus::has_references;
-pub use dataset::write_dataset;
-pub use report::{Report, evaluate};
+pub use corpus::Corpus;
+pub use dataset::Dataset;
+pub use references::Summarised;
+pub use report::Report;

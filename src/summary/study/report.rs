@@ -1,12 +1,12 @@
 //! What `threadsift eval` says of summaries.
 
 use std::fmt;
-use std::path::PathBuf;
 
 use anyhow::Result;
+use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::corpus::{self, Example, MIN_POSTS_FOR_BEST_REPLY};
+use super::corpus::{Corpus, Example, MIN_POSTS_FOR_BEST_REPLY};
 use super::rouge::Tokens;
 use crate::settings::Settings;
 use crate::summary::Pick;
@@ -28,22 +28,19 @@ pub struct Mean {
     pub mean: Option<f64>,
 }
 
-/// Summarises every labelled thread of `files`.
-pub fn evaluate(files: &[PathBuf], settings: &Settings) -> Result<Report> {
-    let mut report = Report::default();
-    for file in files {
-        corpus::for_each_thread(file, settings, |summariser, example| {
+impl Report {
+    pub fn measure(corpus: &Corpus, settings: &Settings, progress: &ProgressBar) -> Result<Self> {
+        let mut report = Self::default();
+        corpus.for_each_thread(settings, progress, |summariser, example| {
             summariser.id().clone_into(&mut report.model);
             if example.best_reply.is_some() || !example.references.is_empty() {
                 report.add(&example, &summariser.summarise(example.outline)?);
             }
             Ok(())
         })?;
+        Ok(report)
     }
-    Ok(report)
-}
 
-impl Report {
     fn add(
         &mut self,
         Example { thread, outline, references, best_reply }: &Example,

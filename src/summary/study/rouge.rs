@@ -32,3 +32,18 @@ impl Tokens {
         2.0 * f64::from(matched) / grams.max(1) as f64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Tokens;
+
+    /// The expected figures are `rouge-score`'s, which `models/train/tests` checks on these texts.
+    #[test]
+    fn agrees_with_rouge_score() {
+        let summary = Tokens::new("The buses were running late, so we walked the 2.5 miles.");
+        let reference = Tokens::new("They walk the last miles: the buses run late.");
+        assert!((summary.rouge(&reference, 1) - 14.0 / 21.0).abs() < 1e-9);
+        assert!((summary.rouge(&reference, 2) - 6.0 / 19.0).abs() < 1e-9);
+        assert_eq!(Tokens::new("").rouge(&Tokens::new("…"), 1), 0.0);
+    }
+}

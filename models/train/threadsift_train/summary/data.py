@@ -1,6 +1,8 @@
 """Reads the threads that `threadsift dataset` wrote for the summariser."""
 
 import json
+import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,34 +10,28 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
-SUFFIX = ".summary.safetensors"
+from threadsift_train.binary import threadsift
 
 
 @dataclass(frozen=True, eq=False)
 class Thread:
-    """The sentences that the summariser may choose from. Each list and tensor has a row for each."""
+    """The sentences that the summariser may choose from, with a row of each tensor for each."""
 
     topic: str | None
+    words: int
     budget: int
     references: list[str]
     best_reply: int | None
+    """The position of the accepted or top-voted reply."""
     texts: list[str]
     lengths: list[int]
     posts: list[int]
     """The position of each sentence's post, which is 0 for the opening post."""
+    chosen: list[int]
+    """The summary by the model that `threadsift dataset` ran with."""
     tokens: Tensor
     """Padded with 0."""
     features: Tensor
-
-
-def files(directory: Path, pattern: str) -> list[Path]:
-    """The data sets whose source files are named like `pattern`."""
-    found = sorted(directory.glob(pattern + SUFFIX))
-    if not found:
-        raise SystemExit(
-            f"{directory} has no {pattern}{SUFFIX}: write it with `threadsift dataset`"
-        )
-    return found
 
 
 def feature_names(path: Path) -> list[str]:
@@ -46,26 +42,24 @@ def feature_names(path: Path) -> list[str]:
 def read(path: Path) -> list[Thread]:
     """The threads that have at least one sentence."""
     with safe_open(path, "pt") as tensors:
-        features, tokens, counts = map(tensors.get_tensor, ("features", "tokens", "token_counts"))
+        if "threads" not in tensors.keys():  # noqa: SIM118 (it is not a dict)
+            raise SystemExit(f"{path} is not for the summariser: use `dataset --summaries`")
+        names = ("threads", "features", "tokens", "token_counts")
+        lines, features, tokens, counts = map(tensors.get_tensor, names)
     filled = torch.arange(int(counts.max())) < counts[:, None]
     padded = torch.zeros(filled.shape, dtype=tokens.dtype).masked_scatter_(filled, tokens)
     threads, start = [], 0
-    with path.with_suffix(".jsonl").open(encoding="utf-8") as lines:
-        for entry in map(json.loads, lines):
-            sentences = entry.pop("sentences")
-            rows = slice(start, start := start + len(sentences))
-            if sentences:
-                thread = Thread(
-                    texts=[sentence["text"] for sentence in sentences],
-                    lengths=[sentence["length"] for sentence in sentences],
-                    posts=[sentence["post"] for sentence in sentences],
-                    tokens=padded[rows],
-                    features=features[rows],
-                    **entry,
-                )
-                threads.append(thread)
+    for entry in map(json.loads, lines.numpy().tobytes().splitlines()):
+        rows = slice(start, start := start + len(entry["texts"]))
+        if entry["texts"]:
+            threads.append(Thread(tokens=padded[rows], features=features[rows], **entry))
     return threads
 
 
-def read_all(directory: Path, pattern: str) -> list[Thread]:
-    return [thread for path in files(directory, pattern) for thread in read(path)]
+def summarised_by(model: Path | None, sources: Sequence[Path]) -> list[Thread]:
+    """Runs the product on labelled threads, with `model` or else its built-in summariser."""
+    with tempfile.TemporaryDirectory() as directory:
+        output = Path(directory) / "threads.safetensors"
+        setting = ["--set", f"model.summary={model}"] if model else []
+        threadsift(*setting, "dataset", "--summaries", "--output", output, *sources)
+        return read(output)

@@ -1,4 +1,4 @@
-"""The default summariser: the mean of small token vectors, and a head over that and features."""
+"""The default summariser's graphs."""
 
 from collections.abc import Sequence
 
@@ -7,84 +7,67 @@ from torch import Tensor, nn
 
 from threadsift_train.word_vectors import PADDING
 
-
-class Lexicon(nn.Module):
-    """Learns each token's small vector from its pretrained one, so unseen tokens get one too."""
-
-    pretrained: Tensor
-
-    def __init__(self, pretrained: Tensor, width: int) -> None:
-        super().__init__()
-        self.register_buffer("pretrained", pretrained)
-        self.project = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(pretrained.shape[1], 64), nn.ReLU(), nn.Linear(64, width)
-        )
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        """The mean vector of each row of `tokens`."""
-        present = tokens != PADDING
-        used, indices = tokens[present].unique(return_inverse=True)
-        counts = present.sum(1)
-        table = self.project(self.pretrained[used])
-        return nn.functional.embedding_bag(indices, table, counts.cumsum(0) - counts)
-
-    @torch.no_grad()
-    def table(self) -> Tensor:
-        table: Tensor = self.eval().project(self.pretrained)
-        table[PADDING] = 0
-        return table
+PAIR_BUCKETS = 131_071
+_PAIR_MULTIPLIER = 30_529
 
 
-class MeanEncoder(nn.Module):
-    """A trained lexicon at one byte a value.
+def with_pairs(tokens: Tensor, vocabulary: int) -> Tensor:
+    """Each row's tokens, then an id past the vocabulary for each pair of adjacent ones."""
+    first, second = tokens[:, :-1], tokens[:, 1:]
+    pairs = vocabulary + (first * _PAIR_MULTIPLIER + second) % PAIR_BUCKETS
+    return torch.cat([tokens, pairs * (second != PADDING)], 1)
 
-    It adds whole numbers, which floats do exactly in any order, so a sentence's vector is the same
-    to the last bit whatever its padding and its neighbours in the batch.
+
+def lengths(tokens: Tensor) -> Tensor:
+    return (tokens != PADDING).float().sum(1, keepdim=True).clamp(min=1)
+
+
+class WordingEncoder(nn.Module):
+    """One figure for a sentence: the weights of its tokens and their pairs, over its length.
+
+    It adds whole numbers, which floats do exactly in any order, so the figure is the same to the
+    last bit whatever the sentence's padding and its neighbours in the batch.
     """
 
-    values: Tensor
-    steps: Tensor
+    weights: Tensor
 
-    def __init__(self, table: Tensor) -> None:
+    def __init__(self, weights: Tensor) -> None:
         super().__init__()
-        self.register_buffer("steps", table.abs().amax(0).clamp(min=1e-12) / 127)
-        self.register_buffer("values", (table / self.steps).round().to(torch.int8))
+        self.vocabulary = len(weights) - PAIR_BUCKETS
+        self.step = float(weights.abs().max()) / 32_767
+        self.register_buffer("weights", (weights / self.step).round().to(torch.int16))
+        self.weights[PADDING] = 0
 
     def forward(self, tokens: Tensor) -> Tensor:
-        counts = (tokens != PADDING).float().sum(1, keepdim=True).clamp(min=1)
-        return nn.functional.embedding(tokens, self.values).float().sum(1) / counts * self.steps
+        total = self.weights[with_pairs(tokens, self.vocabulary)].float().sum(1, keepdim=True)
+        return total / lengths(tokens) * self.step
 
 
-class Ranker(nn.Module):
-    """One figure from some of a sentence's features, and from its vector if `width` is not 0."""
+class Standardise(nn.Module):
+    """Picks some columns of the features, and gives them the mean 0 and the spread 1."""
 
     columns: Tensor
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, features: Tensor, columns: Sequence[int], width: int) -> None:
+    def __init__(self, features: Tensor, columns: Sequence[int]) -> None:
         super().__init__()
         self.register_buffer("columns", torch.tensor(columns))
         self.register_buffer("mean", features[:, columns].mean(0))
         self.register_buffer("spread", features[:, columns].std(0).clamp(min=0.01))
-        inputs = len(columns) + width
-        self.direct = nn.Linear(inputs, 1, bias=False)
-        self.deep = nn.Sequential(
-            nn.Linear(inputs, 48), nn.ReLU(), nn.Dropout(0.3), nn.Linear(48, 1)
-        )
 
-    def forward(self, features: Tensor, *vectors: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Tensor:
         # Clamped, so that a thread far longer than any in training stays on known ground.
-        standard = ((features.index_select(1, self.columns) - self.mean) / self.spread).clamp(-4, 4)
-        inputs = torch.cat([standard, *vectors], 1)
-        figure: Tensor = self.direct(inputs) + self.deep(inputs)
-        return figure.squeeze(1)
+        return ((features.index_select(1, self.columns) - self.mean) / self.spread).clamp(-4, 4)
 
 
 class Head(nn.Module):
-    def __init__(self, salience: Ranker, answer: Ranker) -> None:
+    """Joins two networks that each make one column of the features."""
+
+    def __init__(self, context: nn.Module, answer: nn.Module) -> None:
         super().__init__()
-        self.salience_ranker, self.answer_ranker = salience, answer
+        self.context, self.answer_ranker = context, answer
 
     def forward(self, sentences: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        return self.salience_ranker(features, sentences), self.answer_ranker(features)
+        salience = sentences + self.context(features)
+        return salience.squeeze(1), self.answer_ranker(features).squeeze(1)
