@@ -11,11 +11,13 @@ mod swap;
 mod votes;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use omission::Field;
 pub use votes::Votes;
@@ -137,6 +139,12 @@ impl History {
             (!opens(&event.thread_id, post))
                 .then(|| (&**post, thread.topic, thread.posts[&post.id]))
         })
+    }
+
+    /// Keeps the threads whose id hashes to one of these hundredths, so that a history splits the
+    /// same way every time.
+    pub fn keep_part(&mut self, part: &Range<u64>) {
+        self.events.retain(|event| part.contains(&(xxh3_64(event.thread_id.as_bytes()) % 100)));
     }
 
     pub fn events(&self) -> usize {
