@@ -1,5 +1,6 @@
 """Static word vectors distilled from MiniLM, and the tokenizer whose ids index them."""
 
+import json
 import os
 from pathlib import Path
 
@@ -23,6 +24,15 @@ def cache_directory() -> Path:
 def tokenizer_file() -> Path:
     """MiniLM's `tokenizer.json`."""
     return Path(hf_hub_download(TEACHER, "tokenizer.json"))
+
+
+def quick_tokenizer_file() -> Path:
+    """The same, at half the cost. It leaves accents on, and control characters to the cleaner."""
+    tokenizer = json.loads(tokenizer_file().read_text(encoding="utf-8"))
+    tokenizer["normalizer"] |= {"clean_text": False, "strip_accents": False}
+    path = cache_directory() / "quick-tokenizer.json"
+    path.write_text(json.dumps(tokenizer, separators=(",", ":")))
+    return path
 
 
 def word_vectors(dimension: int) -> Tensor:

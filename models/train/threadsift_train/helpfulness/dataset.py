@@ -77,6 +77,11 @@ class Dataset:
     def k(self) -> int:
         return self.rows.earlier.shape[1] - WINDOW
 
+    def topic_sizes(self) -> Tensor:
+        """The replies of each topic."""
+        topics = self.rows.topic[self.rows.is_untouched()]
+        return torch.bincount(topics, minlength=len(self.names.topics))
+
     def where(self, chosen: Tensor) -> Self:
         return replace(self, rows=self.rows[chosen])
 
@@ -85,3 +90,23 @@ class Dataset:
         topics = [(self.rows.topic == topic).nonzero()[:, 0] for topic in self.rows.topic.unique()]
         spread = [t[torch.linspace(0, len(t) - 1, min(limit, len(t))).long()] for t in topics]
         return self.where(torch.cat(spread))
+
+    def cut(self, k: int, max_tokens: int) -> Self:
+        """With a shorter window and shorter texts. `features` still describe the longer ones."""
+        earlier, comparisons = self.rows.earlier, self.rows.comparisons
+        rows = replace(
+            self.rows, earlier=earlier[:, : WINDOW + k], comparisons=comparisons[:, : WINDOW + k]
+        )
+        return replace(self, rows=rows, tokens=self.tokens[:, :max_tokens])
+
+    def with_columns(self, features: list[str], comparisons: list[str]) -> Self:
+        """Only these figures, as a model that is older than some of them takes."""
+        rows = replace(
+            self.rows,
+            features=self.rows.features[:, [*map(self.names.features.index, features)]],
+            comparisons=self.rows.comparisons[
+                :, :, [*map(self.names.comparisons.index, comparisons)]
+            ],
+        )
+        names = replace(self.names, features=features, comparisons=comparisons)
+        return replace(self, rows=rows, names=names)

@@ -12,18 +12,23 @@ from ..export import encoder_to_onnx, to_onnx, write_model_directory
 from .dataset import Dataset
 from .encoder import Encoder
 from .head import Head
-from .network import Inputs, Network, Verdicts
-
-ALERT_RATE = 0.1
+from .network import ALERT_RATE, Inputs, Network, Verdicts
 
 
-def choose_threshold(network: Network, dataset: Dataset) -> float:
-    """The score that about a tenth of the replies reach, in a sample where no topic dominates."""
-    sample = dataset.where(dataset.rows.is_untouched()).at_most_per_topic(5000)
-    return round(float(network.judge(sample).score.quantile(1 - ALERT_RATE)), 3)
+def choose_threshold(network: Network, dataset: Dataset, alert_rate: float) -> float:
+    """The score that this share of the replies reach, in a sample where no topic dominates."""
+    sample = dataset.where(dataset.rows.is_untouched()).at_most_per_topic(3000)
+    return round(float(network.judge(sample).score.quantile(1 - alert_rate)), 3)
 
 
-def save(network: Network, dataset: Dataset, directory: Path, name: str, tokenizer: Path) -> None:
+def save(
+    network: Network,
+    dataset: Dataset,
+    directory: Path,
+    name: str,
+    tokenizer: Path,
+    alert_rate: float = ALERT_RATE,
+) -> None:
     """`dataset` is what the network was trained on."""
     rows = dataset.rows[torch.arange(2)]
     vectors = network.eval().encoder(dataset.tokens[:2]).detach()
@@ -41,7 +46,7 @@ def save(network: Network, dataset: Dataset, directory: Path, name: str, tokeniz
         name=name,
         manifest={
             "k": dataset.k,
-            "threshold": choose_threshold(network, dataset),
+            "threshold": choose_threshold(network, dataset, alert_rate),
             "max_tokens": dataset.tokens.shape[1],
             "features": dataset.names.features if reads_figures else [],
             "comparisons": dataset.names.comparisons if reads_figures else [],

@@ -14,13 +14,14 @@ STYLE = 24
 LEAD_TOKENS = 6
 """A post's first words say most about its kind, so they get a style vector of their own."""
 
-WIDTH = MEANING + 2 * STYLE
+OWN_PACE = 0.2
+"""How fast a single word learns. At full pace, a small forum's threads are learnt by heart."""
 
 
 def total(table: Tensor, tokens: Tensor, weights: Tensor | None = None) -> Tensor:
     """The sum of each row's vectors, at no cost for padding. `weights` is by token id."""
     present = tokens != PADDING
-    counts, flat = present.sum(1), tokens[present]
+    counts, flat = present.sum(1), tokens.masked_select(present)
     starts = (counts.cumsum(0) - counts).to(flat.dtype)
     scales = None if weights is None else weights[flat]
     return functional.embedding_bag(flat, table, starts, mode="sum", per_sample_weights=scales)
@@ -52,26 +53,26 @@ class StyleLearner(nn.Module):
     training never saw.
     """
 
-    def __init__(self, encoder: Encoder, word_dropout: float) -> None:
+    def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.meaning, self.start = encoder.meaning.table(), encoder.style.table()
         self.directions = functional.normalize(self.meaning) * MEANING**0.5
         self.from_meaning = nn.Linear(MEANING, STYLE, bias=False)
         self.own = nn.Parameter(torch.zeros_like(self.start))
-        self.word_dropout = word_dropout
         nn.init.zeros_(self.from_meaning.weight)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens * (torch.rand(tokens.shape) >= self.word_dropout)
         # Only the words in the batch get a row. Padding keeps its number.
-        used = torch.zeros(len(self.own), dtype=torch.bool)
-        used[tokens] = used[PADDING] = True
-        table, renumbered = self._rows(used.nonzero()[:, 0]), (used.cumsum(0) - 1).int()[tokens]
+        used = torch.bincount(tokens.flatten(), minlength=len(self.own)) > 0
+        used[PADDING] = True
+        table = self._rows(used.nonzero()[:, 0])
+        renumbered = (used.cumsum(0) - 1).int().index_select(0, tokens.flatten()).view_as(tokens)
         return _pool_style(lambda part: total(table, part), renumbered)
 
     def _rows(self, words: Tensor) -> Tensor:
         shared: Tensor = self.from_meaning(self.directions.index_select(0, words))
-        return self.start.index_select(0, words) + shared + 0.2 * self.own.index_select(0, words)
+        own = OWN_PACE * self.own.index_select(0, words)
+        return self.start.index_select(0, words) + shared + own
 
     @torch.no_grad()
     def encoder(self) -> Encoder:

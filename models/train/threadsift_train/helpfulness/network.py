@@ -7,6 +7,9 @@ from torch import Tensor, nn
 
 from .dataset import ABSENT, OPENING, PARENT, WINDOW, Dataset, Rows
 
+ALERT_RATE = 0.1
+"""The share of replies that a model's own threshold aims at."""
+
 
 class Inputs(NamedTuple):
     """The inputs of `head.onnx`. The window is newest first, and a missing post is all zeros."""

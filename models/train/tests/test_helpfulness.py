@@ -1,0 +1,65 @@
+"""Trains tiny models on made-up votes, and runs them in the real binary."""
+
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from threadsift_train.binary import threadsift
+from threadsift_train.helpfulness import directory, published
+from threadsift_train.helpfulness.fine_tune import BUILT_IN, fine_tune
+from threadsift_train.helpfulness.history import History, using
+from threadsift_train.helpfulness.network import Network, Verdicts
+
+SAMPLES = Path(__file__).parents[3] / "samples" / "made-up-threads.jsonl"
+TOKENIZER = BUILT_IN / "tokenizer.json"
+
+pytestmark = pytest.mark.usefixtures("binary")
+
+
+@pytest.fixture(scope="module")
+def history(tmp_path_factory: pytest.TempPathFactory) -> History:
+    """A forum with a taste that the built-in model lacks: it votes for the last reply."""
+    events = [json.loads(line) for line in SAMPLES.read_text().splitlines()]
+    last = {event["thread_id"]: event["post_id"] for event in events}
+    voted = [event | {"votes": int(event["post_id"] in last.values())} for event in events]
+    path = tmp_path_factory.mktemp("forum") / "history.jsonl"
+    path.write_text("\n".join(map(json.dumps, voted)))
+    return History([path])
+
+
+def daemon_verdicts(model: Path) -> torch.Tensor:
+    every_reply = ["--emit=alerts", "--set=alerts.threshold=0"]
+    alerts = map(
+        json.loads, threadsift("replay", SAMPLES, *every_reply, *using(model)).splitlines()
+    )
+    return torch.tensor([[alert[name] for name in Verdicts._fields] for alert in alerts])
+
+
+@pytest.mark.parametrize("variant", published.VARIANTS)
+def test_the_daemon_runs_a_published_variant_as_pytorch_does(
+    variant: str, history: History, tmp_path: Path
+) -> None:
+    torch.manual_seed(0)
+    dataset = history.labelled_dataset().cut(3, published.MAX_TOKENS)
+    words = torch.randn(len(json.loads(TOKENIZER.read_text())["model"]["vocab"]), 100)
+    words[0] = 0
+    network = published.VARIANTS[variant](words)
+    published.fit(network, dataset, epochs=2)
+    directory.save(network, dataset, tmp_path, variant, TOKENIZER)
+    expected = torch.stack(network.judge(dataset), 1)
+    torch.testing.assert_close(daemon_verdicts(tmp_path), expected, atol=1e-4, rtol=0)
+
+
+def test_fine_tuning_learns_a_forums_taste(history: History, tmp_path: Path) -> None:
+    fine_tune(BUILT_IN, history, tmp_path)
+    before, after = (history.measure(m)["all"]["average_precision"] for m in (BUILT_IN, tmp_path))
+    assert after > before + 0.2
+    expected = torch.stack(Network(*directory.load(tmp_path)).judge(history.dataset()), 1)
+    torch.testing.assert_close(daemon_verdicts(tmp_path), expected, atol=1e-4, rtol=0)
+
+
+def test_training_without_votes_says_so() -> None:
+    with pytest.raises(SystemExit, match="needs `votes`"):
+        History([SAMPLES]).labelled_dataset()

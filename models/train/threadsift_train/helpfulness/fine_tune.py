@@ -1,0 +1,71 @@
+"""Adapts a helpfulness model to one forum's history, and measures it before and after."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from . import directory, fit
+from .history import History, using
+
+BUILT_IN = Path(__file__).parents[3] / "helpfulness"
+TRAINING_PART, HELD_OUT_PART = "0..80", "80..100"
+EPOCHS = 6
+RATE = 1e-3
+
+MEASURES = {
+    "F1": "f1",
+    "AP": "average_precision",
+    "P@5": "precision_at_5_percent",
+    "thread AUC": "within_thread_auc",
+    "alert rate": "alert_rate",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("history", type=Path, nargs="+", help="events with `votes`")
+    parser.add_argument("--output", type=Path, required=True, help="the model directory to write")
+    parser.add_argument("--start", type=Path, default=BUILT_IN, help="default: the built-in model")
+    arguments = parser.parse_args()
+    start, output = arguments.start, arguments.output
+
+    held_out = History(arguments.history, HELD_OUT_PART)
+    before = held_out.measure(start)
+    fine_tune(start, History(arguments.history, TRAINING_PART), output)
+    _compare(before, held_out.measure(output), output)
+
+
+def fine_tune(start: Path, history: History, output: Path) -> None:
+    torch.manual_seed(0)
+    encoder, head = directory.load(start)
+    dataset = history.labelled_dataset("--augment", *using(start))
+    dataset = dataset.with_columns(head.feature_names, head.comparison_names)
+    steps = EPOCHS * int(dataset.rows.is_untouched().sum()) // fit.REAL_ROWS
+    network = fit.fit(encoder, head, dataset, min(max(steps, 50), fit.STEPS), RATE)
+    directory.save(network, dataset, output, "fine-tuned", start / "tokenizer.json")
+
+
+def _compare(before: dict[str, Any], after: dict[str, Any], output: Path) -> None:
+    print(f"On {before['all']['replies']} held-out replies\n{'':22}{'before':>8}{'after':>8}")
+    old, new = _figures(before), _figures(after)
+    for name in old:
+        cells = ("-" if value is None else f"{value:.3f}" for value in (old[name], new[name]))
+        print(f"{name:22}" + "".join(f"{cell:>8}" for cell in cells))
+    if (new["AP"] or 0) > (old["AP"] or 0):
+        print(f"To use it, set model.helpfulness to {output.resolve()}")
+    else:
+        print("It is no better than before. Keep the earlier model, and try with more history.")
+
+
+def _figures(report: dict[str, Any]) -> dict[str, float | None]:
+    figures = {name: report["all"].get(key) for name, key in MEASURES.items()}
+    for swap, counts in report["swaps"].items():
+        share = counts["still_alert"] / counts["swapped"] if counts["swapped"] else None
+        figures[f"{swap} still alerts"] = share
+    return figures
+
+
+if __name__ == "__main__":
+    main()
