@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("dataset", type=Path, help="from `threadsift dataset --summaries`")
     parser.add_argument("output", type=Path, help="a file of weights, or a model directory")
     parser.add_argument("--pretrained", type=Path, help="the weights that `categories` wrote")
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=3)
     arguments = parser.parse_args()
 
     torch.manual_seed(0)
