@@ -101,3 +101,25 @@ fn a_quote_that_is_never_closed_does_not_swallow_rows_in_silence() {
     assert!(!posts.succeeded);
     assert!(table("thread_id,post_id,body\n7,1,\"No line break after it\"", &[]).succeeded);
 }
+
+#[test]
+fn no_bad_cell_keeps_a_private_opening_post_from_closing_its_thread() {
+    let alerts = |opening: &[u8]| {
+        let header = b"visibility,thread_id,post_id,type,original,parent_id,title,body\n";
+        let posts = table([header, opening, b"\n,7,2,,,,,A reply\n"].concat(), &[]);
+        assert!(!json!(posts.events).to_string().contains("SECRET"));
+        replay(&posts.events, &["alerts.threshold=0"]).len()
+    };
+    assert_eq!(alerts(b"public,7,1,,maybe,,,Skipped"), 1);
+    for opening in [
+        &b"staff,7,1,,maybe,,,SECRET"[..],
+        b"staff,7,1,,true,1.2E+17,,SECRET",
+        b"staff,7,1,question,,,SECRET,SECRET",
+        b"staff,7,1.2E+17,,true,,,SECRET",
+        b"staff,7,1,,true,,,SECRET caf\xe9",
+    ] {
+        assert_eq!(alerts(opening), 0, "{}", String::from_utf8_lossy(opening));
+    }
+    let row = r#"{"thread_id":7,"post_id":7,"visibility":"staff","body":"\ud83d"}"#;
+    assert_eq!(table(row, &["--format", "jsonl"]).column("visibility"), json!(["private"]));
+}

@@ -109,9 +109,13 @@ impl Header {
         }
         let mut row = Row::default();
         for (cell, fields) in record.iter().zip(&self.fields).filter(|(_, f)| !f.is_empty()) {
-            let cell = str::from_utf8(cell).map_err(|_| Skip::not_utf8())?.trim();
+            if str::from_utf8(cell).is_err() {
+                row.damage = Some(Skip::not_utf8());
+            }
+            let cell = String::from_utf8_lossy(cell);
+            let cell = cell.trim();
             if !NULLS.contains(&cell) {
-                row.0.extend(fields.iter().map(|field| (*field, cell.replace("\r\n", "\n"))));
+                row.cells.extend(fields.iter().map(|field| (*field, cell.replace("\r\n", "\n"))));
             }
         }
         Ok(row)
