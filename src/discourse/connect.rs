@@ -25,6 +25,9 @@ use crate::web::{self, App, Problem};
 const RETURN_PATH: &str = "/sign-in/discourse/return";
 const COOKIE: &str = "threadsift-visit";
 
+/// Begins the ids of subscribers that are no member. Discourse allows no colon in a user name.
+const SHARED_PREFIX: &str = "shared:";
+
 /// How long a member may take to log in on the forum.
 const VISIT: Duration = Duration::from_mins(10);
 
@@ -76,7 +79,11 @@ async fn come_back(
     let member =
         web::read_cookie(&headers, COOKIE).and_then(|visitor| connect.member(&answer, visitor));
     let refused = "that sign-in is out of date, or was begun in another browser; try again";
-    web::sign_in(&connect.app, &member.ok_or_else(|| Problem::forbidden(refused))?).await
+    let member = member.ok_or_else(|| Problem::forbidden(refused))?;
+    if member.starts_with(SHARED_PREFIX) {
+        return Err(Problem::forbidden("that name is kept for the operator's shared channels"));
+    }
+    web::sign_in(&connect.app, &member).await
 }
 
 impl Connect {

@@ -90,3 +90,14 @@ fn an_answer_that_is_forged_stale_or_for_another_browser_is_refused() {
     }
     assert_eq!(come_back(&live, &visit.cookie, &answer, SECRET).status(), 303);
 }
+
+#[test]
+fn nobody_signs_in_as_a_shared_channel() {
+    let live = start();
+    live.subscribe("shared:mods", serde_json::json!({"topic": "travel"}));
+    let visit = leave_for_forum(&live);
+    let answer = format!("nonce={}&username=shared%3Amods", visit.nonce);
+    let response = come_back(&live, &visit.cookie, &answer, SECRET);
+    assert_eq!(response.status(), 403);
+    assert!(response.text().unwrap().contains("shared channels"));
+}
