@@ -82,7 +82,7 @@ fn from_files(files: &[PathBuf], options: &Options, sink: &Sink) -> Result<()> {
 }
 
 fn from_forum(forum: Forum, options: &Options, sink: &Sink) -> Result<()> {
-    let crawl = Crawl::new(forum, &options.categories)?;
+    let crawl = Crawl::new(forum, &options.categories, !matches!(sink, Sink::StandardOutput))?;
     let spool = crawl.spool()?;
     let mut import = Import::new(options, &spool);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

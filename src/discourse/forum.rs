@@ -2,6 +2,7 @@
 //! back is public.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use reqwest::header::{CONTENT_TYPE, HeaderName, LOCATION, RETRY_AFTER};
 use reqwest::{Client, Response, StatusCode, redirect};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep_until};
 
@@ -44,11 +45,13 @@ pub enum Failure {
     Foreign(String),
 }
 
+#[derive(Clone)]
 pub struct Forum {
     site: Site,
     client: Client,
-    pace: DefaultDirectRateLimiter,
-    paused_until: Mutex<Instant>,
+    /// A request waits at each in turn.
+    paces: Vec<Arc<DefaultDirectRateLimiter>>,
+    paused_until: Arc<Mutex<Instant>>,
 }
 
 /// One page of a category's threads.
@@ -72,9 +75,21 @@ impl Forum {
             .redirect(redirect::Policy::none())
             .timeout(TIMEOUT)
             .build()?;
-        let quota = Quota::per_minute(requests_per_minute).allow_burst(BURST);
-        let (pace, paused_until) = (RateLimiter::direct(quota), Mutex::new(Instant::now()));
-        Ok(Self { site, client, pace, paused_until })
+        let paces = vec![pace(requests_per_minute, BURST)];
+        Ok(Self { site, client, paces, paused_until: Arc::new(Mutex::new(Instant::now())) })
+    }
+
+    /// The same forum, for questions that can wait. They leave a third of its rate to the others.
+    pub(super) fn unhurried(&self, requests_per_minute: NonZeroU32) -> Self {
+        let share = |all: NonZeroU32| NonZeroU32::new(all.get() * 2 / 3).unwrap_or(all);
+        let mut forum = self.clone();
+        forum.paces.insert(0, pace(share(requests_per_minute), share(BURST)));
+        forum
+    }
+
+    /// Tells a failure of one address from a failure of the whole forum.
+    pub async fn is_up(&self) -> bool {
+        self.get::<IgnoredAny>("/site.json").await.is_ok()
     }
 
     pub fn site(&self) -> &Site {
@@ -135,7 +150,9 @@ impl Forum {
     async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
         let pause = *self.paused_until.lock().await;
         sleep_until(pause).await;
-        self.pace.until_ready().await;
+        for pace in &self.paces {
+            pace.until_ready().await;
+        }
         let response = self.client.get(format!("{}{path}", self.site)).send().await?;
         let status = response.status();
         let foreign = |what: &str| Failure::Foreign(format!("{path} gives {what}"));
@@ -166,10 +183,21 @@ impl Forum {
     }
 }
 
+impl Failure {
+    /// Whether the thing asked for, and not the forum, could be at fault.
+    pub fn may_be_local(&self) -> bool {
+        !matches!(self, Self::Busy)
+    }
+}
+
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         Self::Silent(anyhow::Error::new(error).root_cause().to_string())
     }
+}
+
+fn pace(per_minute: NonZeroU32, burst: NonZeroU32) -> Arc<DefaultDirectRateLimiter> {
+    Arc::new(RateLimiter::direct(Quota::per_minute(per_minute).allow_burst(burst)))
 }
 
 fn header(response: &Response, name: HeaderName) -> &str {

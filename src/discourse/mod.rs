@@ -9,6 +9,7 @@ mod payload;
 mod signature;
 mod translate;
 mod trial;
+mod verdicts;
 mod vetting;
 mod webhook;
 
@@ -16,14 +17,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
+use jiff::Timestamp;
 
 pub use forum::{Failure, Forum};
 pub use payload::{Exclusion, Post, Thread};
 pub use trial::{check, suggest};
+use verdicts::Verdicts;
 use vetting::Vetting;
 
 use crate::daemon::Metrics;
-use crate::event::Draft;
+use crate::event::{Draft, Kind};
 use crate::log::{Log, Submission};
 use crate::notify::PublicCheck;
 use crate::settings::DiscourseSettings;
@@ -32,6 +35,9 @@ use crate::web::App;
 /// The daemon's link to its forum.
 pub struct Discourse {
     forum: Forum,
+    /// For the last look and the patrol, which must not hold up the webhook.
+    unhurried: Forum,
+    verdicts: Verdicts,
     settings: DiscourseSettings,
     log: Arc<dyn Log>,
     metrics: Arc<Metrics>,
@@ -46,7 +52,16 @@ impl Discourse {
     ) -> Result<Option<Arc<Self>>> {
         let Some(site) = settings.url.clone() else { return Ok(None) };
         let forum = Forum::new(site, settings.requests_per_minute)?;
-        Ok(Some(Arc::new(Self { forum, settings: settings.clone(), log, metrics })))
+        let (unhurried, verdicts) =
+            (forum.unhurried(settings.requests_per_minute), Verdicts::new());
+        Ok(Some(Arc::new(Self {
+            forum,
+            unhurried,
+            verdicts,
+            settings: settings.clone(),
+            log,
+            metrics,
+        })))
     }
 
     /// The webhook and the sign-in, each if its secret is set.
@@ -67,8 +82,36 @@ impl Discourse {
         if drafts.is_empty() {
             return Ok(());
         }
-        let events = drafts.iter().map(|draft| Submission::parse(&draft.to_json()));
+        let events =
+            drafts.iter().flat_map(ordered).map(|draft| Submission::parse(&draft.to_json()));
         let (events, log) = (events.collect::<Result<_, _>>()?, self.log.clone());
-        tokio::task::spawn_blocking(move || log.append(events)).await?
+        // Before, for the posts that come meanwhile, and after, for a reopening that got in first.
+        self.note_closings(drafts);
+        let stored = tokio::task::spawn_blocking(move || log.append(events)).await;
+        self.note_closings(drafts);
+        stored?
     }
+
+    fn note_closings(&self, drafts: &[Draft]) {
+        for thread in
+            drafts.iter().filter(|draft| closes(draft)).flat_map(|draft| draft.thread_id.parse())
+        {
+            self.verdicts.note_closing(thread);
+        }
+    }
+}
+
+fn closes(draft: &Draft) -> bool {
+    let whole_thread = draft.kind == Kind::Thread || draft.original == Some(true);
+    draft.kind == Kind::DeleteThread || (whole_thread && draft.visibility == Some("private"))
+}
+
+/// A withdrawal, or a change to a thread, is written twice: with a time, so that an import which
+/// read the forum earlier cannot undo it, and without, so that no clock can outrank it.
+fn ordered(draft: &Draft) -> Vec<Draft> {
+    if draft.body.is_some() {
+        return vec![draft.clone()];
+    }
+    let time = draft.updated_at.unwrap_or_else(Timestamp::now);
+    [Some(time), None].map(|updated_at| Draft { updated_at, ..draft.clone() }).into()
 }

@@ -29,8 +29,11 @@ impl Discourse {
             sleep(self.settings.recheck).await;
             let posts = on_show(&notifier).await.inspect_err(|error| warn!("{error:#}"));
             for post in posts.unwrap_or_default() {
-                if let Standing::TryLater(_) = check.check(&[post]).await {
-                    break;
+                // A round that began afresh after each failure might never reach its end.
+                while let Standing::TryLater(wait) =
+                    check.check(std::slice::from_ref(&post), None).await
+                {
+                    sleep(wait.max(self.settings.recheck)).await;
                 }
                 sleep(rest).await;
             }

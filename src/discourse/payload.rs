@@ -148,6 +148,12 @@ impl Thread {
         require(self.visible == Some(true), Exclusion::Unlisted).map(|()| topic)
     }
 
+    /// A hidden opening post keeps its thread closed.
+    pub fn opening_is_hidden(&self) -> bool {
+        let mut posts = self.post_stream.posts.iter();
+        posts.any(|post| post.opens_thread() && post.admit() == Err(Exclusion::Hidden))
+    }
+
     /// `listed`, or without a list this thread's own category, under its id.
     pub fn listed_or_own<'a>(&self, listed: &'a Categories) -> Cow<'a, Categories> {
         if listed.is_empty() {
@@ -170,7 +176,7 @@ impl Thread {
 }
 
 impl Exclusion {
-    /// Withdraws a thread. Like every withdrawal it has no time, so that nothing can outrank it.
+    /// Withdraws a thread.
     pub(super) fn close(self, thread: impl ToString) -> Draft {
         match self {
             Self::Deleted => Draft::about_thread(Kind::DeleteThread, thread),

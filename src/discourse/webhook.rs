@@ -1,6 +1,7 @@
 //! `POST /hooks/discourse`. Discourse shows each answer to its administrator, so each says why.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Bytes;
@@ -15,14 +16,20 @@ use super::translate::{Translation, Translator};
 use super::trial::NO_LIST;
 use super::{Discourse, Exclusion, Post, Thread, signature};
 use crate::event::{Kind, Rejection};
+use crate::notify::Gates;
 
 /// A post of 150,000 characters comes twice, as typed and as escaped HTML.
 const MAX_BODY_BYTES: usize = 4 << 20;
+
+/// Discourse waits 20 seconds for our answer, and storing the event takes some of them.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 struct Webhook {
     link: Arc<Discourse>,
     secret: SecretString,
     translator: Translator,
+    /// The posts of a thread take turns, so that none overtakes the event that reopens it.
+    turns: Gates,
 }
 
 #[derive(Deserialize)]
@@ -49,6 +56,12 @@ enum Outcome {
     Malformed(String),
     #[error("not stored; Discourse sends it again if `retry web hook events` is on")]
     Unavailable,
+    #[error(
+        "not stored, since the forum has not said whether thread {0} is public; Discourse sends \
+         it again if `retry web hook events` is on"
+    )]
+    #[strum(serialize = "unavailable")]
+    Unverified(u64),
 }
 
 pub(super) fn routes<S>(link: Arc<Discourse>, secret: SecretString) -> Router<S> {
@@ -58,7 +71,12 @@ pub(super) fn routes<S>(link: Arc<Discourse>, secret: SecretString) -> Router<S>
     Router::new()
         .route("/hooks/discourse", post(receive))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(Arc::new(Webhook { translator: Translator::new(link.clone()), link, secret }))
+        .with_state(Arc::new(Webhook {
+            translator: Translator::new(link.clone()),
+            link,
+            secret,
+            turns: Gates::default(),
+        }))
 }
 
 async fn receive(
@@ -81,7 +99,7 @@ async fn receive(
     let status = match outcome {
         Outcome::BadSignature => StatusCode::UNAUTHORIZED,
         Outcome::Malformed(_) => StatusCode::BAD_REQUEST,
-        Outcome::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        Outcome::Unavailable | Outcome::Unverified(_) => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::OK,
     };
     (status, format!("{outcome}\n"))
@@ -110,11 +128,21 @@ impl Webhook {
                 (thread.id, translator.thread(&thread, event != "topic_created"))
             }
             (Some(Payload::Post(post)), _) if event.starts_with("post_") => {
-                (post.thread_id, translator.post(kind, &post).await)
+                return self.handle_post(kind, &post).await;
             }
             _ => return Outcome::Malformed(format!("the body is not that of {event}")),
         };
         self.store(thread, translation).await
+    }
+
+    async fn handle_post(&self, kind: Kind, post: &Post) -> Outcome {
+        let (thread, deadline) = (post.thread_id, Instant::now() + PATIENCE);
+        let turn = self.turns.get(&thread.to_string(), 1);
+        let _turn = if kind == Kind::Delete { None } else { turn.acquire().await.ok() };
+        match self.translator.post(kind, post, deadline).await {
+            Some(translation) => self.store(thread, translation).await,
+            None => Outcome::Unverified(thread),
+        }
     }
 
     async fn store(&self, thread: u64, Translation { verdict, drafts }: Translation) -> Outcome {
@@ -125,7 +153,8 @@ impl Webhook {
         let Err(error) = self.link.append(&drafts).await else {
             return verdict.map_or_else(Outcome::Excluded, |()| Outcome::Accepted);
         };
-        self.translator.forget(thread);
+        // What was learnt of the thread did not reach the log.
+        self.link.verdicts.set(thread, None);
         if error.is::<Rejection>() {
             return Outcome::Malformed(error.to_string());
         }

@@ -1,5 +1,6 @@
 //! Reads a Discourse forum's public threads through its API, and can carry on where it stopped.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use directories::ProjectDirs;
 use indicatif::ProgressBar;
+use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::discourse::{missing_posts, take_thread};
@@ -25,18 +27,20 @@ const CHECKPOINT_LIFETIME: Duration = Duration::from_hours(24);
 pub struct Crawl {
     forum: Forum,
     checkpoint: PathBuf,
+    /// The events go to a daemon, which may have closed some of the threads.
+    reopens: bool,
 }
 
 impl Crawl {
     /// Another forum or another allow-list is another import, with a checkpoint of its own.
-    pub fn new(forum: Forum, categories: &Categories) -> Result<Self> {
+    pub fn new(forum: Forum, categories: &Categories, reopens: bool) -> Result<Self> {
         let directories = ProjectDirs::from("", "", "threadsift")
             .context("this user has no home directory; set XDG_CACHE_HOME")?;
         let cache = directories.cache_dir();
         fs::create_dir_all(cache)
             .with_context(|| format!("cannot create {}; set XDG_CACHE_HOME", cache.display()))?;
-        let key = xxh3_64(format!("{} {categories:?}", forum.site()).as_bytes());
-        Ok(Self { forum, checkpoint: cache.join(format!("import-{key:016x}.sqlite")) })
+        let key = xxh3_64(format!("{} {categories:?} {reopens}", forum.site()).as_bytes());
+        Ok(Self { forum, checkpoint: cache.join(format!("import-{key:016x}.sqlite")), reopens })
     }
 
     /// With the threads that an earlier run has read.
@@ -65,10 +69,10 @@ impl Crawl {
             if import.spool.has_thread(id)? {
                 continue;
             }
+            let public_at = self.reopens.then(Timestamp::now);
             let thread = self.whole_thread(id).await;
-            match thread.context("stopped; the same command carries on from here")? {
-                Some(thread) => take_thread(&thread, allowed, import)?,
-                None => import.report.skip(Exclusion::NotShown.into(), format_args!("thread {id}")),
+            if let Some(thread) = self.or_skip(thread, format!("thread {id}"), import).await? {
+                take_thread(&thread, allowed, public_at, import)?;
             }
             import.spool.finish_thread(id)?;
         }
@@ -88,8 +92,9 @@ impl Crawl {
     ) -> Result<Vec<u64>> {
         let mut ids = Vec::new();
         for number in 0.. {
-            let Some(page) = patiently(|| self.forum.page(category, number)).await? else {
-                import.report.skip(Exclusion::NotShown.into(), format_args!("category {category}"));
+            let page = patiently(|| self.forum.page(category, number)).await;
+            let Some(page) = self.or_skip(page, format!("category {category}"), import).await?
+            else {
                 break;
             };
             // A category's list includes its subcategories, which must be allowed by themselves.
@@ -107,6 +112,29 @@ impl Crawl {
             }
         }
         Ok(ids)
+    }
+
+    /// What the forum does not show, or answers oddly for, is reported and costs only itself. A
+    /// failure of the whole forum stops the import.
+    async fn or_skip<T>(
+        &self,
+        answer: Result<Option<T>, Failure>,
+        place: impl Display,
+        import: &mut Import<'_>,
+    ) -> Result<Option<T>> {
+        match answer {
+            Ok(Some(found)) => return Ok(Some(found)),
+            Ok(None) => import.report.skip(Exclusion::NotShown.into(), place),
+            Err(failure) if failure.may_be_local() && self.forum.is_up().await => {
+                tracing::warn!("skipped {place}: {failure}");
+                import.report.skip("the forum gives no usable answer for it".into(), place);
+            }
+            Err(failure) => {
+                return Err(failure)
+                    .context(format!("stopped at {place}; the same command carries on from here"));
+            }
+        }
+        Ok(None)
     }
 
     async fn whole_thread(&self, id: u64) -> Result<Option<Thread>, Failure> {

@@ -89,12 +89,22 @@ impl<'a> Import<'a> {
 
     /// Keeps a post, or notes why it is skipped. Only a failure of the spool is an error.
     fn take(&mut self, post: Result<Draft, Skip>, place: impl Display) -> Result<()> {
+        let time = post.as_ref().ok().and_then(|draft| match draft.kind {
+            Kind::Post => draft.created_at,
+            _ => draft.updated_at,
+        });
+        self.take_at(time, post, place)
+    }
+
+    /// The same, with the time by which it is sorted.
+    fn take_at(
+        &mut self,
+        time: Option<Timestamp>,
+        post: Result<Draft, Skip>,
+        place: impl Display,
+    ) -> Result<()> {
         match post.and_then(|draft| self.complete(draft)) {
             Ok((draft, json)) => {
-                let time = match draft.kind {
-                    Kind::Post => draft.created_at,
-                    _ => draft.updated_at,
-                };
                 self.clock = self.clock.max(time.unwrap_or(self.clock));
                 self.report.undated += u64::from(draft.history);
                 self.report.bare_paths |= draft.url.is_some_and(|url| url.starts_with('/'));

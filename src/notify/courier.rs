@@ -1,15 +1,23 @@
 //! Sending one message: the next from a channel's outbox, or one that somebody asked for.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
 use super::channels::Envelope;
 use super::message::Message;
-use super::outbox::{self, Claim, Content, Parcel};
-use super::store::{channels, subscribers};
-use super::{Channel, Notifier, Outcome, Standing, Status, intake, random_secret};
+use super::outbox::{self, Claim, Content, Kind, Parcel};
+use super::store::columns::{Millis, Queries};
+use super::store::{alerts, channels, subscribers};
+use super::{Channel, Notifier, Outcome, PostRef, Standing, Status, intake, random_secret};
+
+/// What quotes an unclear post is put off for as long as it has waited already, within these.
+const SHORTEST_DELAY: Duration = Duration::from_secs(10);
+const LONGEST_DELAY: Duration = Duration::from_hours(1);
 
 /// How a test message fared on one channel.
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,7 +50,8 @@ impl Notifier {
                 (Claim::Unchecked(posts), Some(check)) => (posts, check),
                 _ => return Ok(None),
             };
-            let (standing, now) = (check.check(&posts).await, Timestamp::now());
+            let due = self.store.read(move |db| digest_due(db, channel)).await?;
+            let (standing, now) = (check.check(&posts, due).await, Timestamp::now());
             match standing {
                 Standing::Public => cleared.extend(posts),
                 Standing::Withdrawn(posts) => {
@@ -53,6 +62,12 @@ impl Notifier {
                     withdrawal.await?;
                     self.announce_changes();
                     return Ok(None);
+                }
+                Standing::Unclear(posts) => {
+                    let delay = self.store.note(move |db| {
+                        posts.iter().try_for_each(|post| put_off(db, channel, post, now))
+                    });
+                    return delay.await.map(|()| None);
                 }
                 Standing::TryLater(wait) => {
                     self.store.note(move |db| channels::pause(db, channel, now + wait)).await?;
@@ -99,4 +114,29 @@ impl Notifier {
         self.metrics.deliveries.get_or_create(&labels).inc();
         outcome
     }
+}
+
+/// When the channel's next message fell due, if it is a digest.
+fn digest_due(db: &Connection, channel: i64) -> Result<Option<Timestamp>> {
+    let query = "SELECT iif(digest, next_at, NULL) FROM outbox
+                 WHERE channel = ?1 AND finished_at IS NULL ORDER BY next_at, id LIMIT 1";
+    Ok(db.value(query, [channel])?.map(|Millis(time)| time))
+}
+
+/// Lets the rest of a channel's outbox go ahead of what may quote `post`.
+fn put_off(db: &Connection, channel: i64, post: &PostRef, now: Timestamp) -> Result<()> {
+    let update = "UPDATE outbox SET next_at = ?4 + max(?5, min(?4 - due_at, ?6)),
+                      note = 'the forum does not say whether the post is public'
+                  WHERE channel = ?1 AND kind = ?2 AND subject = ?3
+                  AND finished_at IS NULL AND next_at <= ?4";
+    let [shortest, longest] = [SHORTEST_DELAY, LONGEST_DELAY].map(|delay| delay.as_millis() as i64);
+    let delay = |kind: Kind, subject: &str| {
+        db.run(update, (channel, kind, subject, Millis(now), shortest, longest)).map(drop)
+    };
+    let stored = alerts::of_post(db, &post.post_id, Some(&post.thread_id))?;
+    for alert in stored.into_iter().flat_map(|stored| stored.content) {
+        delay(Kind::Alert, &alert.id)?;
+        delay(Kind::AlertUpdated, &alert.id)?;
+    }
+    delay(Kind::Summary, &post.thread_id)
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use jiff::Timestamp;
 
 use crate::event::Id;
 use crate::record::Record;
@@ -20,6 +21,8 @@ pub enum Standing {
     /// These are not. The notifier drops its own copies of their text; telling the engine, with
     /// an event, is the checker's job.
     Withdrawn(Vec<PostRef>),
+    /// The forum is up, but does not say whether these are. Only what quotes them waits.
+    Unclear(Vec<PostRef>),
     /// The forum did not answer. Nothing leaves on this channel for so long.
     TryLater(Duration),
 }
@@ -28,7 +31,12 @@ pub enum Standing {
 ///
 /// It is asked once for each recipient, and concurrently, so it should remember answers briefly.
 pub trait PublicCheck: Send + Sync {
-    fn check<'a>(&'a self, posts: &'a [PostRef]) -> BoxFuture<'a, Standing>;
+    /// A digest comes with the time at which it fell due, and can use answers given since then.
+    fn check<'a>(
+        &'a self,
+        posts: &'a [PostRef],
+        digest_due: Option<Timestamp>,
+    ) -> BoxFuture<'a, Standing>;
 }
 
 impl PostRef {

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use tempfile::TempDir;
 
+use crate::Imported;
 use crate::stand_in::{ALLOW_LIST, StandIn};
 use crate::support::receiver::Receiver;
+use crate::support::set;
 use crate::support::standalone::Standalone;
 
 const WEBHOOK_SECRET: &str = "the webhook's secret";
@@ -38,6 +40,12 @@ impl Live {
 
     pub fn crash_and_restart(self) -> Self {
         Self::connect(self.stand_in, self.site.kill(), &ALLOW_LIST)
+    }
+
+    pub fn import(&self, options: &[&str]) -> Imported {
+        let mut import = self.site.command();
+        import.args(["import", "--discourse", &self.stand_in.url]).args(set(&ALLOW_LIST));
+        Imported::by(import.args(options).env("XDG_CACHE_HOME", self.site.data_dir()))
     }
 
     fn connect(stand_in: StandIn, data_dir: TempDir, settings: &[&str]) -> Self {

@@ -35,6 +35,7 @@ pub enum Mood {
     /// As older versions are.
     LoginByRedirect,
     BehindBotFilter,
+    Redirecting,
 }
 
 #[derive(Default)]
@@ -42,8 +43,8 @@ pub struct Forum {
     pub threads: BTreeMap<u64, Value>,
     pub posts: BTreeMap<u64, Value>,
     pub mood: Mood,
-    /// A path that the bot filter blocks.
-    pub blocked: Option<String>,
+    /// Paths that are answered in a mood of their own.
+    pub odd: BTreeMap<String, Mood>,
 }
 
 pub struct StandIn {
@@ -104,6 +105,10 @@ impl Forum {
         self.threads.insert(id, with(self.threads[&id].clone(), changes));
     }
 
+    pub fn answer_oddly(&mut self, path: &str, mood: Mood) {
+        self.odd.insert(path.to_owned(), mood);
+    }
+
     /// The body of a webhook about a post.
     pub fn post_payload(&self, id: u64) -> Value {
         let post = &self.posts[&id];
@@ -148,8 +153,7 @@ impl Forum {
     fn answer(&mut self, uri: &Uri) -> Response {
         let error =
             |status: StatusCode, kind| (status, Json(json!({"error_type": kind}))).into_response();
-        let blocked = self.blocked.as_deref() == Some(uri.path());
-        match if blocked { Mood::BehindBotFilter } else { self.mood } {
+        match self.odd.get(uri.path()).copied().unwrap_or(self.mood) {
             Mood::Open => match self.document(uri) {
                 Some(document) => Json(document).into_response(),
                 None => error(StatusCode::NOT_FOUND, "not_found"),
@@ -161,6 +165,9 @@ impl Forum {
             }
             Mood::LoginOnly => error(StatusCode::FORBIDDEN, "not_logged_in"),
             Mood::LoginByRedirect => (StatusCode::FOUND, [(LOCATION, "/login")]).into_response(),
+            Mood::Redirecting => {
+                (StatusCode::MOVED_PERMANENTLY, [(LOCATION, "/t/2")]).into_response()
+            }
             Mood::BehindBotFilter => {
                 (StatusCode::FORBIDDEN, [(CONTENT_TYPE, "text/html")], "Are you human?")
                     .into_response()

@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::Imported;
 use crate::live::Live;
-use crate::stand_in::{ALLOW_LIST, CHAT, Mood, STAFF};
+use crate::stand_in::{CHAT, Mood, STAFF};
 use crate::support::standalone::with;
-use crate::support::{on_disk, replay, set};
+use crate::support::{on_disk, replay};
 
 const NONE: [u64; 0] = [];
 
@@ -167,12 +166,7 @@ fn a_reply_scores_the_same_whether_its_thread_was_imported_or_came_live() {
     let live = Live::start();
     live.stand_in.forum().open(1, json!({}));
     live.stand_in.forum().reply(1, "Take the bus.", json!({}));
-    let import = |options: &[&str]| {
-        let mut import = live.site.command();
-        import.args(["import", "--discourse", &live.stand_in.url]).args(set(&ALLOW_LIST));
-        Imported::by(import.args(options).env("XDG_CACHE_HOME", live.site.data_dir()))
-    };
-    assert!(import(&["--send"]).says("sent 3").events.is_empty());
+    assert!(live.import(&["--send"]).says("sent 5").events.is_empty());
 
     let to_second = json!({"reply_to_post_number": 2, "username": "asker"});
     let reply = live.stand_in.forum().reply(1, "Which bus is that?", to_second);
@@ -182,6 +176,48 @@ fn a_reply_scores_the_same_whether_its_thread_was_imported_or_came_live() {
         let alert = alerts.into_iter().find(|alert| alert["post_id"] == "103");
         alert.unwrap()["score"].as_f64().unwrap()
     };
-    let replayed = replay(&import(&[]).events, &["alerts.threshold=0"]);
+    let replayed = replay(&live.import(&[]).events, &["alerts.threshold=0"]);
     assert!((score(live.alerts()) - score(replayed)).abs() < 1e-4);
+}
+
+#[test]
+fn a_post_is_refused_for_now_if_the_forum_does_not_say_whether_its_thread_is_public() {
+    let live = Live::start();
+    let [unlisted, public] = [(1, false), (2, true)].map(|(thread, visible)| {
+        live.stand_in.forum().open(thread, json!({"visible": visible}));
+        live.stand_in.forum().reply(thread, if visible { "Walk." } else { "SECRET" }, json!({}))
+    });
+    live.stand_in.forum().mood = Mood::Down;
+    for post in [unlisted, public] {
+        assert!(live.post_event("post_created", post).starts_with("503"));
+    }
+    live.stand_in.forum().mood = Mood::Busy;
+    assert!(live.post_event("post_created", unlisted).contains("unlisted"));
+    assert_eq!(live.post_event("post_created", public), "200 accepted");
+    assert_eq!(live.alerted_posts(), [public]);
+    assert!(!on_disk(&live.site.data_dir(), "SECRET"));
+}
+
+#[test]
+fn a_threads_own_events_do_not_vouch_for_it() {
+    let live = Live::start();
+    let opening = live.stand_in.forum().open(1, json!({"category_id": STAFF}));
+    for event in ["topic_created", "topic_edited"] {
+        live.thread_event(event, 1);
+        assert!(live.post_event("post_created", opening).contains("not shown"), "{event}");
+    }
+}
+
+#[test]
+fn a_thread_is_closed_for_as_long_as_its_opening_post_is_hidden() {
+    let live = Live::start();
+    live.discuss(1);
+    live.stand_in.forum().change_post(101, json!({"hidden": true}));
+    live.post_event("post_edited", 101);
+    let meanwhile = live.stand_in.forum().reply(1, "Or swim.", json!({}));
+    assert!(live.post_event("post_created", meanwhile).contains("hidden"));
+    live.stand_in.forum().change_post(101, json!({"hidden": false}));
+    live.post_event("post_edited", 101);
+    let later = live.answer(1, "Or walk.");
+    assert_eq!(live.alerted_posts(), [later]);
 }
