@@ -87,16 +87,21 @@ pub fn take_in(db: &Connection, record: Record, policy: &Policy, now: Timestamp)
             }
         }
         Record::Summary(summary) => {
-            if summaries::put(db, &summary)? && policy.alerts.is_fresh(summary.last_post_at, now) {
-                let thread_id = &summary.thread.thread_id;
+            if summaries::put(db, &summary)? {
+                let (thread_id, hold) = (summary.thread.thread_id.clone(), policy.notify.hold);
+                queue::hold_summary(db, &thread_id, hold, now)?;
                 queue::cancel(
                     db,
                     Kind::SummaryRemoved,
-                    thread_id,
+                    &thread_id,
                     "there is a summary again",
                     now,
                 )?;
-                queue::offer(db, &Item::Summary(summary), policy, now)?;
+                if policy.alerts.is_fresh(summary.last_post_at, now) {
+                    queue::offer(db, &Item::Summary(summary), policy, now)?;
+                }
+                // However old the thread, a copy may quote what has been withdrawn.
+                queue::correct(db, Kind::Summary, &thread_id, now + hold)?;
             }
         }
         Record::SummaryRemoved { thread_id } => {

@@ -162,6 +162,10 @@ fn past_the_cap_the_rest_fold_into_one_digest() {
     sent.extend(rig.wait("3h"));
     let sizes = Vec::from_iter(sent.iter().map(|attempt| (attempt.texts.len(), attempt.omitted)));
     assert_eq!(sizes, [vec![(1, 0); 20], vec![(100, 30)]].concat());
+    assert!(
+        rig.why("a", "149").contains("only counted")
+            && !rig.why("a", "20").contains("only counted")
+    );
     rig.alert("again", json!({}));
     assert_eq!(rig.wait("21s").len(), 1);
 }
@@ -196,6 +200,45 @@ fn a_person_gets_a_threads_summary_once_a_day_unless_they_ask_for_more() {
     assert_eq!(rig.wait("1h").len(), 2);
     rig.summary("shorter", last_post);
     assert_eq!(Vec::from_iter(rig.wait("2d").into_iter().map(|sent| sent.to)), ["eager"]);
+}
+
+#[test]
+fn new_text_in_a_waiting_summary_gets_its_own_hold_but_not_for_ever() {
+    let mut rig = Rig::new(&[]);
+    rig.put("a", follows(json!([{"topic": "travel", "summaries": true}])));
+    for text in ["first", "regretted", "mended"] {
+        rig.summary(text, json!({}));
+        assert_eq!(rig.story("15s"), NOTHING);
+    }
+    assert_eq!(rig.story("6s"), ["Mon 12:00 a: mended"]);
+
+    let busy = (0..20).flat_map(|version| {
+        rig.summary("busy", json!({"thread_id": "u", "version": version}));
+        rig.wait("10s")
+    });
+    assert_eq!(busy.count(), 1);
+}
+
+#[test]
+fn a_program_that_holds_a_copy_is_corrected_whatever_its_age_or_topic() {
+    let mut rig = Rig::new(&[]);
+    let kinds =
+        |rig: &mut Rig| Vec::from_iter(rig.wait("1m").into_iter().flat_map(|sent| sent.texts));
+    rig.put(
+        "a",
+        json!({"follows": [{"topic": "travel", "summaries": true}], "channels": webhook()}),
+    );
+    rig.alert("p", json!({}));
+    rig.summary("gist", json!({}));
+    assert_eq!(kinds(&mut rig), ["alert", "summary"]);
+    rig.summary("shorter", json!({"last_post_at": "2027-01-01T00:00:00Z"}));
+    assert_eq!(kinds(&mut rig), ["summary"]);
+
+    rig.alert("p", json!({"type": "alert_updated", "topic": "staff"}));
+    rig.summary("moved", json!({"topic": "staff"}));
+    assert_eq!(kinds(&mut rig), ["retraction", "summary_removed"]);
+    rig.summary("later", json!({"topic": "staff"}));
+    assert_eq!(kinds(&mut rig), NOTHING);
 }
 
 #[test]

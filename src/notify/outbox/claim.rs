@@ -7,14 +7,14 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Delivery, Kind, State, settle};
+use super::{Delivery, Kind, State, queue, settle};
 use crate::notify::matching::Item;
 use crate::notify::message::Message;
 use crate::notify::store::columns::{Millis, Queries};
 use crate::notify::store::subscribers::{self, Account};
 use crate::notify::store::{alerts, channels, summaries};
 use crate::notify::{Channel, Pace, Policy, PostRef, Status};
-use crate::record::Record;
+use crate::record::{Alert, Record, Retraction, Withdrawal};
 
 /// Beyond this, a digest continues in a second message.
 const DIGEST_ITEMS: u32 = 5000;
@@ -68,6 +68,7 @@ pub fn claim(
     }
     let Some(first) = deliveries.first() else { return Ok(Claim::Nothing) };
     let id = first.message_id.clone().unwrap_or_else(|| desk.message_id(first));
+    let quoted: Vec<_> = records.chunks(1).map(PostRef::quoted_in).collect();
     let (posts, content) = if desk.channel.kind.is_for_programs() {
         (PostRef::quoted_in(&records), Content::Record(records.remove(0).into()))
     } else {
@@ -77,7 +78,9 @@ pub fn claim(
     if !posts.iter().all(is_cleared) {
         return Ok(Claim::Unchecked(posts));
     }
-    for delivery in &mut deliveries {
+    for (delivery, quoted) in deliveries.iter_mut().zip(quoted) {
+        let shown = quoted.iter().all(|post| posts.contains(post));
+        delivery.note = (!shown).then(|| "only counted, since the digest was full".to_owned());
         delivery.attempts += 1;
         let update = "UPDATE outbox SET attempts = ?2, message_id = ?3 WHERE id = ?1";
         db.run(update, (delivery.id, delivery.attempts, &id))?;
@@ -177,10 +180,19 @@ impl Desk<'_> {
         let Some(item) = item else { return Ok(Err("its text is no longer kept".to_owned())) };
         let follower = subscribers::follower(db, &self.owner, item.thread())?;
         Ok(match (follower.interest(&item, self.policy), item) {
-            (Err(why), _) => Err(why.to_string()),
-            (_, Item::Summary(summary)) => Ok(Record::Summary(summary)),
-            (_, Item::Alert(alert)) if delivery.kind == Kind::Alert => Ok(Record::Alert(alert)),
-            (_, Item::Alert(alert)) => Ok(Record::AlertUpdated(alert)),
+            (Ok(_), Item::Summary(summary)) => Ok(Record::Summary(summary)),
+            (Err(why), Item::Summary(_)) => {
+                queue::recall_summary(db, self.channel.id, subject, self.now)?;
+                Err(why.to_string())
+            }
+            (Ok(_), Item::Alert(alert)) if delivery.kind == Kind::Alert => Ok(Record::Alert(alert)),
+            (Err(why), _) if delivery.kind == Kind::Alert => Err(why.to_string()),
+            (Ok(_), Item::Alert(alert)) => Ok(Record::AlertUpdated(alert)),
+            // The program may not see the new text, and must not keep the old.
+            (Err(_), Item::Alert(Alert { id: alert_id, post_id, thread, .. })) => {
+                let (thread_id, reason) = (thread.thread_id, Withdrawal::Private);
+                Ok(Record::Retraction(Retraction { alert_id, post_id, thread_id, reason }))
+            }
         })
     }
 

@@ -13,6 +13,8 @@ use crate::notify::store::{channels, subscribers};
 use crate::notify::{ChannelKind, Pace, Policy};
 use crate::record::{Alert, Summary};
 
+const MOST_HOLDS: u32 = 5;
+
 /// Queues an item on the channels of everyone who wants it.
 pub fn offer(db: &Connection, item: &Item, policy: &Policy, now: Timestamp) -> Result<()> {
     for follower in subscribers::followers(db, item.thread())? {
@@ -80,16 +82,52 @@ impl Offer<'_> {
 
 /// Tells the programs that may hold a copy of `subject` what has happened to it.
 pub fn correct(db: &Connection, kind: Kind, subject: &str, due: Timestamp) -> Result<()> {
-    let original = if kind == Kind::SummaryRemoved { Kind::Summary } else { Kind::Alert };
-    let query = "SELECT DISTINCT channel FROM outbox JOIN channels ON channels.id = channel
-                 WHERE subject = ?1 AND outbox.kind = ?2 AND attempts > 0
-                 AND channels.kind = ?3 AND status = 'active'";
-    for channel in db.all(query, (subject, original, ChannelKind::Webhook), |row| row.get(0))? {
+    for channel in holders(db, kind, subject)? {
         if Delivery::latest(db, channel, kind, subject)?.is_none_or(|last| last.attempts > 0) {
             insert(db, channel, kind, subject, false, due)?;
         }
     }
     Ok(())
+}
+
+/// Has one program drop its copy of a summary that it will not be sent again.
+pub(super) fn recall_summary(
+    db: &Connection,
+    channel: i64,
+    thread_id: &str,
+    now: Timestamp,
+) -> Result<()> {
+    if holders(db, Kind::Summary, thread_id)?.contains(&channel) {
+        insert(db, channel, Kind::SummaryRemoved, thread_id, false, now)?;
+    }
+    Ok(())
+}
+
+/// The programs that may have got what `kind` corrects, and were not told since to drop it.
+fn holders(db: &Connection, kind: Kind, subject: &str) -> Result<Vec<i64>> {
+    let (copy, recall) = match kind {
+        Kind::Summary | Kind::SummaryRemoved => (Kind::Summary, Kind::SummaryRemoved),
+        _ => (Kind::Alert, Kind::Retraction),
+    };
+    let query = "SELECT channel FROM outbox JOIN channels ON channels.id = channel
+                 WHERE subject = ?1 AND channels.kind = ?4 AND status = 'active' GROUP BY channel
+                 HAVING max(iif(outbox.kind = ?2 AND attempts > 0, outbox.id, 0))
+                      > max(iif(outbox.kind = ?3 AND state = 'sent', outbox.id, 0))";
+    db.all(query, (subject, copy, recall, ChannelKind::Webhook), |row| row.get(0))
+}
+
+/// Gives a waiting summary's new text its own hold, but lets no busy thread put it off for ever.
+pub fn hold_summary(
+    db: &Connection,
+    thread_id: &str,
+    hold: Duration,
+    now: Timestamp,
+) -> Result<()> {
+    let update = "UPDATE outbox INDEXED BY outbox_by_subject
+                  SET next_at = max(next_at, min(?3, due_at + ?4))
+                  WHERE subject = ?1 AND kind = ?2 AND finished_at IS NULL AND attempts = 0";
+    let longest = (hold * MOST_HOLDS).as_millis() as i64;
+    db.run(update, (thread_id, Kind::Summary, Millis(now + hold), longest)).map(drop)
 }
 
 /// Cancels the waiting deliveries of one kind about `subject`.

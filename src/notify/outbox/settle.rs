@@ -27,7 +27,12 @@ pub fn settle(db: &Connection, parcel: &Parcel, outcome: &Outcome, now: Timestam
             db.run(update, (delivery.id, Millis(now + wait), note)).map(drop)
         };
         match outcome {
-            Outcome::Sent { .. } => delivery.finish(db, State::Sent, "", now)?,
+            Outcome::Sent { .. } => delivery.finish(
+                db,
+                State::Sent,
+                delivery.note.as_deref().unwrap_or_default(),
+                now,
+            )?,
             Outcome::Throttled { .. } => {}
             // Not jittered, so that a digest's parts stay together; the channel's pause is.
             Outcome::Failed { problem, retry_after } => {
