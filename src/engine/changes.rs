@@ -62,7 +62,7 @@ impl<'a> Change<'a> {
         self.outcome
     }
 
-    pub fn forget(self) {
+    pub fn forget(mut self) {
         for id in self.thread.ids() {
             self.thread.release(&id);
             self.thread.mark(&id, |mark| {
@@ -75,10 +75,8 @@ impl<'a> Change<'a> {
                 }
             });
         }
-        self.thread.describe(Details::default());
-        let head = &mut self.thread.head;
-        (head.opening, head.replies, head.restated) = (None, 0, false);
-        (head.last_post_at, head.schedule.active_at) = (None, None);
+        self.drop_details();
+        self.thread.head.schedule.active_at = None;
     }
 
     fn write(&mut self, verb: Verb, post: Post, updated_at: Option<Timestamp>) {
@@ -92,7 +90,7 @@ impl<'a> Change<'a> {
             self.thread.mark(&post.id, |mark| mark.presence = Presence::Deleted);
         } else if allowed && self.advance_post(&post.id, updated_at) {
             self.outcome.corrects = verb != Verb::Post;
-            self.publish(verb, post);
+            self.publish(verb, post, updated_at);
         }
     }
 
@@ -108,9 +106,9 @@ impl<'a> Change<'a> {
     }
 
     fn make_private(&mut self, verb: Verb, post: &Post, updated_at: Option<Timestamp>) {
-        let repeated =
-            verb == Verb::Post && self.thread.get(&post.id).is_some_and(|m| m.was_private);
-        let opens = posts::opens_thread(self.thread, post).is_some();
+        let was_private = self.thread.get(&post.id).is_some_and(|mark| mark.was_private);
+        let repeated = verb == Verb::Post && was_private;
+        let opens = post.original == Some(true) || posts::opens_thread(self.thread, post).is_some();
         let deleted =
             matches!(self.presence(&post.id), Some(Presence::Deleted | Presence::Overtaken));
         if repeated || !self.advance_post(&post.id, updated_at) {
@@ -121,7 +119,9 @@ impl<'a> Change<'a> {
             if deleted || self.thread.head.closed { Presence::Deleted } else { Presence::Private };
         self.withdraw(&post.id, presence, Withdrawal::Private);
         if opens {
-            self.close(Withdrawal::ThreadPrivate, updated_at);
+            // A later change of the thread outranks only a repeat, since it may be about its tags.
+            let latest = updated_at.max(self.thread.head.changed_at);
+            self.close(Withdrawal::ThreadPrivate, if was_private { updated_at } else { latest });
         }
     }
 
@@ -133,15 +133,21 @@ impl<'a> Change<'a> {
     }
 
     fn close(&mut self, reason: Withdrawal, updated_at: Option<Timestamp>) {
-        if !self.advance_thread(updated_at) {
+        if !self.advance_thread(updated_at) || self.thread.head.closed {
             return;
         }
         for id in self.thread.ids() {
             self.withdraw(&id, Presence::Deleted, reason);
         }
+        self.drop_details();
+        self.thread.head.closed = true;
+    }
+
+    /// Which post opens the thread stays known.
+    fn drop_details(&mut self) {
         self.thread.describe(Details::default());
         let head = &mut self.thread.head;
-        (head.closed, head.restated, head.last_post_at) = (true, false, None);
+        (head.restated, head.last_post_at) = (false, None);
         if let Some(opening) = &mut head.opening {
             opening.author = None;
         }

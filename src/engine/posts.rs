@@ -62,15 +62,14 @@ pub(super) fn opens_thread(thread: &Thread, post: &Post) -> Option<Claim> {
 
 impl Change<'_> {
     /// Makes a post live with the given text, whether it is new, edited or restored.
-    pub(super) fn publish(&mut self, verb: Verb, mut post: Post) {
+    pub(super) fn publish(&mut self, verb: Verb, mut post: Post, updated_at: Option<Timestamp>) {
         let claim = opens_thread(self.thread, &post);
         let details = std::mem::take(&mut post.details);
         self.inherit_attribution(&mut post);
         let dated = post.created_at.or(post.recorded_at);
         let placed = self.thread.get(&post.id).and_then(|mark| mark.place);
-        if placed.is_none() || self.thread.head.last_post_at.is_none() {
-            self.thread.head.last_post_at = self.thread.head.last_post_at.max(dated);
-        }
+        let posted_at = placed.map_or(dated, |place| place.created_at);
+        self.thread.head.last_post_at = self.thread.head.last_post_at.max(posted_at);
 
         let Some(claim) = claim else {
             self.fill_blanks(details);
@@ -92,7 +91,9 @@ impl Change<'_> {
             (self.thread.mark(&id, |mark| mark.place.take()), content, id)
         });
         self.replace_text(&post.id.clone(), placed.unwrap_or(place_of(&post)), post.content);
+        let outdated = updated_at.is_some() && updated_at < self.thread.head.changed_at;
         match verb {
+            _ if outdated => self.fill_blanks(details),
             Verb::Edit | Verb::Restore => self.restate(details),
             Verb::Post if self.thread.head.restated => self.fill_blanks(details),
             Verb::Post => drop(self.thread.describe(details.or(self.thread.head.details.clone()))),

@@ -92,6 +92,17 @@ pub struct Details {
     pub tags: Option<Vec<String>>,
 }
 
+impl Action {
+    /// Whether it takes a post or a thread out of public view.
+    pub fn withdraws(&self) -> bool {
+        match self {
+            Self::Write(_, post) => post.visibility == Some(Visibility::Private),
+            Self::Thread { visibility, .. } => *visibility == Some(Visibility::Private),
+            Self::Delete { .. } | Self::DeleteThread => true,
+        }
+    }
+}
+
 impl Details {
     /// These details, with their blanks filled from `other`.
     pub fn or(self, other: Self) -> Self {

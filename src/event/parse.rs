@@ -100,26 +100,28 @@ impl Event {
                 ));
             }
         };
-        let updated_at = moment("updated_at", wire.updated_at, arrival.now)?;
+        let updated_at =
+            unless(action.withdraws(), moment("updated_at", wire.updated_at, arrival.now))?;
         Ok(Self { thread_id, updated_at, action })
     }
 }
 
 impl Wire<'_> {
     fn post(&self, verb: Verb, arrival: Arrival) -> Result<Box<Post>, Rejection> {
+        let visibility = self.visibility();
+        let private = visibility == Some(Visibility::Private);
         let mut post = Box::new(Post {
             id: required_id("post_id", self.post_id)?,
-            parent_id: id("parent_id", self.parent_id)?,
-            original: flag("original", self.original)?,
-            titled: label("title", self.title)?.is_some(),
-            visibility: self.visibility(),
+            parent_id: unless(private, id("parent_id", self.parent_id))?,
+            original: unless(private, flag("original", self.original))?,
+            titled: unless(private, label("title", self.title))?.is_some(),
+            visibility,
             created_at: None,
             recorded_at: None,
             details: Details::default(),
             content: Content::default(),
         });
-        // Nothing else is checked, so that a bad field cannot stop a withdrawal.
-        if post.visibility == Some(Visibility::Private) {
+        if private {
             return Ok(post);
         }
         post.created_at = moment("created_at", self.created_at, arrival.now)?;
@@ -170,6 +172,11 @@ impl Wire<'_> {
         let public = stated.is_ok_and(|word| word.as_deref() == Some("public"));
         Some(if public { Visibility::Public } else { Visibility::Private })
     }
+}
+
+/// A bad optional field must not stop a withdrawal, so there it counts as absent.
+fn unless<T>(withdraws: bool, field: Result<Option<T>, Rejection>) -> Result<Option<T>, Rejection> {
+    if withdraws { Ok(field.unwrap_or(None)) } else { field }
 }
 
 fn invalid(field: &'static str, expected: &'static str) -> Rejection {

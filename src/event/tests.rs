@@ -37,6 +37,11 @@ fn everyday_times_mean_the_same_moment() {
 }
 
 #[test]
+fn eight_digits_are_a_date() {
+    assert_eq!(with("created_at", json!("20270102")), with("created_at", json!(1_798_848_000)));
+}
+
+#[test]
 fn untidy_fields_mean_the_same_as_tidy_ones() {
     let tidy = with("unknown", json!({"a": [1]})).unwrap();
     for (field, value) in [

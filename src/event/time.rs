@@ -14,8 +14,9 @@ pub fn parse(text: &str) -> Option<Timestamp> {
 pub fn parse_in(text: &str, zone: &TimeZone) -> Option<Timestamp> {
     let text = text.trim();
     let time = match text.parse::<f64>() {
-        Ok(number) => from_unix(number)?,
-        Err(_) => text.parse().ok().or_else(|| from_loose(text, zone))?,
+        // Eight digits are a date such as 20270102, not a moment in 1970.
+        Ok(number) if text.len() != 8 => from_unix(number)?,
+        _ => text.parse().ok().or_else(|| from_loose(text, zone))?,
     };
     // State keeps microseconds, and a thread must read the same from disk as from memory.
     Timestamp::from_microsecond(time.as_microsecond()).ok()

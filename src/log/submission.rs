@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::value::RawValue;
 
-use crate::event::{Action, Arrival, Event, Rejection, Visibility};
+use crate::event::{Action, Arrival, Event, Rejection};
 
 /// All that is needed to withdraw a post or a thread.
 const NOT_TEXT: [&str; 7] =
@@ -22,17 +22,12 @@ impl Submission {
     pub fn parse(json: &[u8]) -> Result<Self, Rejection> {
         let now = Timestamp::now();
         let event = Event::parse(json, Arrival { now, recorded_at: Some(now) })?;
-        let (visibility, titled) = match &event.action {
-            Action::Write(_, post) => (post.visibility, post.titled),
-            Action::Thread { visibility, .. } => (*visibility, false),
-            // Forums often send a deleted post's text along.
-            Action::Delete { .. } | Action::DeleteThread => (Some(Visibility::Private), false),
-        };
-        let json = match visibility {
-            Some(Visibility::Private) => {
-                without_text(json, titled).map_err(|error| Rejection::NotJson(error.to_string()))?
-            }
-            _ => json.to_vec(),
+        let titled = matches!(&event.action, Action::Write(_, post) if post.titled);
+        // Forums often send a deleted post's text along.
+        let json = if event.action.withdraws() {
+            without_text(json, titled).map_err(|error| Rejection::NotJson(error.to_string()))?
+        } else {
+            json.to_vec()
         };
         Ok(Self { event, json })
     }

@@ -106,6 +106,7 @@ impl Layers {
     ) -> Result<BTreeMap<String, T>> {
         self.known.push(prefix);
         (self.settings.extract_if(.., |key, _| key.starts_with(prefix)))
+            .filter(|(_, setting)| !setting.text.is_empty())
             .map(|(key, setting)| {
                 Ok((key[prefix.len()..].to_owned(), setting.parse(&key, &parse)?))
             })

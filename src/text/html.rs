@@ -190,7 +190,9 @@ impl Reader<'_> {
 /// Whether a link's label is just its address, which forums often shorten with an ellipsis.
 fn spells_out(label: &str, href: &str) -> bool {
     let start = label.trim_start().split([' ', '…']).next().unwrap_or_default();
-    start.contains("://") || (start.contains('.') && start.contains('/') && href.contains(start))
+    let is_address = start.contains("://")
+        || (start.contains('.') && start.contains('/') && href.contains(start));
+    is_address && (label.trim() == start || label.contains('…'))
 }
 
 fn is_block(name: &[u8]) -> bool {

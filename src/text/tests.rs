@@ -74,6 +74,20 @@ fn control_characters_are_dropped() {
 }
 
 #[test]
+fn a_tag_that_is_only_talked_about_stays() {
+    for body in
+        ["Return a Vec<S> here.", "Use a <script> tag, or <title>.", "Run ssh <user>@<host>."]
+    {
+        check(
+            Markdown,
+            &format!("{body}\n\nThen <b>go</b><br>On"),
+            &format!("{body}\nThen go\nOn"),
+        );
+    }
+    check(Markdown, "[QUOTE=ann]theirs[/QUOTE]\nMine", "Mine");
+}
+
+#[test]
 fn accents_are_composed() {
     check(Markdown, "cafe\u{301}", "caf\u{e9}");
     assert_eq!(one_line("Zoe\u{308}", 9), "Zo\u{eb}");

@@ -30,6 +30,7 @@ fn a_bad_setting_says_what_to_do() {
         ("kafka.topics.alerts=forum.posts", "a name of its own"),
         ("kafka.properties.enable.auto.commit=true", "guarantees depend on it"),
         ("kafka.properties.sasl.pasword=SECRET", "`kafka.properties.sasl.pasword`"),
+        ("kafka.properties.acks=1", "`acks` must be"),
         ("window.k", "section.key=value"),
     ] {
         let message =

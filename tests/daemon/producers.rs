@@ -19,9 +19,15 @@ fn add_partitions(site: &Site, name: &str, count: usize) {
         .unwrap();
 }
 
-fn every_posts_partition(site: &Site, offset: Offset) -> TopicPartitionList {
+fn rewind(site: &Site, partitions: i32) {
+    let operator: BaseConsumer = site.client().create().unwrap();
+    let start = posts_partitions(site, partitions, Offset::Offset(0));
+    eventually(|| operator.commit(&start, CommitMode::Sync).map_err(|error| error.to_string()));
+}
+
+fn posts_partitions(site: &Site, count: i32, offset: Offset) -> TopicPartitionList {
     let mut partitions = TopicPartitionList::new();
-    partitions.add_partition_range(&site.topic("posts"), 0, PARTITIONS - 1);
+    partitions.add_partition_range(&site.topic("posts"), 0, count - 1);
     partitions.set_all_offsets(offset).unwrap();
     partitions
 }
@@ -81,6 +87,22 @@ fn added_partitions_are_named_and_move_no_thread() {
     site.await_replay_of(&events);
     daemon.stop();
 
+    rewind(&site, 7);
+    let daemon = site.start(&[]);
+    site.send(&[post("last", 1, "The only new event.")]);
+    eventually(|| {
+        site.records("alerts")
+            .iter()
+            .find(|alert| alert["thread_id"] == "last")
+            .map(drop)
+            .ok_or("no alert".into())
+    });
+    eventually(|| {
+        (daemon.metric("rerouted_events_total") > Some(100)).then_some(()).ok_or("none came".into())
+    });
+    assert_eq!(daemon.metric("events_total"), Some(1));
+    daemon.stop();
+
     add_partitions(&site, "changelog", 7);
     add_partitions(&site, "rerouted", 7);
     assert!(site.spawn(0, &[]).failure().contains("went from 4 to 7"));
@@ -95,9 +117,7 @@ fn a_rewind_repeats_nothing() {
     daemon.await_metric("events_total", 500);
     daemon.stop();
 
-    let operator: BaseConsumer = site.client().create().unwrap();
-    let start = every_posts_partition(&site, Offset::Offset(0));
-    eventually(|| operator.commit(&start, CommitMode::Sync).map_err(|error| error.to_string()));
+    rewind(&site, PARTITIONS);
     site.send(&events[500..]);
     let daemon = site.start(&[]);
     site.await_replay_of(&events);
@@ -109,7 +129,7 @@ fn input_lost_to_retention_is_named() {
     let site = Site::new();
     site.start(&[]).stop();
     site.send(&[post("t", 1, "Lost."), post("t", 2, "Lost too.")]);
-    let all = every_posts_partition(&site, Offset::End);
+    let all = posts_partitions(&site, PARTITIONS, Offset::End);
     block_on(site.admin().delete_records(&all, &AdminOptions::new())).unwrap();
     site.send(&[post("t", 3, "Read.")]);
 

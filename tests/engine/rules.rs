@@ -1,7 +1,8 @@
 //! What each kind of event does, as scripts.
 //!
 //! A line is `event => records`. An event is its type, its post id if it has one, and fields as
-//! `name=value`; `wait` lets a summary interval pass. Every reply alerts, and its text is named
+//! `name=value`; `wait` lets a summary interval pass, and `forget` the retention.
+//! Every reply alerts, and its text is named
 //! by the `text` field.
 
 use std::sync::{LazyLock, Mutex, PoisonError};
@@ -52,8 +53,11 @@ fn check(script: &str) {
     rig.reset();
     for line in script.lines().map(str::trim).filter(|line| !line.is_empty()) {
         let (input, expected) = line.split_once("=>").unwrap_or((line, ""));
-        let mut records =
-            if input.trim() == "wait" { rig.wait(60) } else { rig.process(&[event(input)]) };
+        let mut records = match input.trim() {
+            "wait" => rig.wait(60),
+            "forget" => rig.step(|engine, step| engine.forget(&"t".into(), step)),
+            input => rig.process(&[event(input)]),
+        };
         records.retain(|record| record["type"] != "score");
         let expected: Vec<_> =
             expected.split(',').map(str::trim).filter(|record| !record.is_empty()).collect();
@@ -194,6 +198,56 @@ fn a_move_updates_every_alert() {
         post 3 => alert 3 topic=new title=Late
     ",
     );
+}
+
+#[test]
+fn an_old_edit_of_the_opening_post_does_not_undo_a_move() {
+    check(
+        "
+        post t topic=old
+        thread topic=new updated_at=20
+        edit t topic=old updated_at=10
+        post 1 => alert 1 topic=new
+    ",
+    );
+}
+
+#[test]
+fn nothing_stops_a_private_opening_post_from_closing_its_thread() {
+    check(
+        "
+        post 1 => alert 1
+        thread updated_at=20
+        edit t visibility=staff updated_at=10 => retraction 1
+    ",
+    );
+    check(
+        "
+        post 1 => alert 1
+        post 2 => alert 2
+        edit 1 original=true visibility=staff => retraction 1, retraction 2
+    ",
+    );
+    check(
+        "
+        post 0 title=Guess
+        post 1 => alert 1
+        forget
+        post 2 title=Reply => alert 2
+        edit 0 visibility=staff => retraction 1, retraction 2
+    ",
+    );
+}
+
+#[test]
+fn a_bad_optional_field_does_not_stop_a_withdrawal() {
+    for withdrawal in [
+        "delete 1",
+        "delete_thread",
+        "edit 1 visibility=staff title={} original=maybe parent_id=[]",
+    ] {
+        check(&format!("post 1 => alert 1 \n {withdrawal} updated_at=02/01/2027 => retraction 1"));
+    }
 }
 
 #[test]

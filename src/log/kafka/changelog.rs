@@ -1,5 +1,7 @@
 //! The records of the compacted changelog: thread entries, and one position for each partition.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::event::Id;
@@ -24,6 +26,16 @@ pub struct Position {
     /// The latest time on any record that was applied, in Unix milliseconds.
     pub latest_post: i64,
     pub next_rerouted: i64,
+    /// The last event that came from each partition that was added later, and so has no position.
+    pub added: BTreeMap<i32, Source>,
+}
+
+/// Where an event was in the posts topic. It travels with a rerouted event, as a header.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    pub partition: i32,
+    pub offset: i64,
+    pub time: i64,
 }
 
 pub enum Logged {
@@ -32,10 +44,27 @@ pub enum Logged {
 }
 
 impl Position {
-    /// Whether a record of the posts topic is already in the state, as it is after a rewind. The
-    /// time tells it from a new record at an old offset, in a topic that was made again.
-    pub fn covers(&self, offset: i64, time: i64) -> bool {
-        offset < self.next_post && time <= self.latest_post
+    /// Notes a record of this partition, unless the state already holds it, as after a rewind. Its
+    /// time tells that from a new record at an old offset, in a topic that was made again.
+    pub fn admit(&mut self, Source { offset, time, .. }: Source) -> bool {
+        let new = offset >= self.next_post || time > self.latest_post;
+        if new {
+            (self.next_post, self.latest_post) = (offset + 1, self.latest_post.max(time));
+        }
+        new
+    }
+
+    /// The same for a rerouted event, unless the position of its own partition has admitted it.
+    pub fn admit_rerouted(&mut self, source: Source) -> bool {
+        if source.partition < self.homes {
+            return true;
+        }
+        let last = self.added.entry(source.partition).or_insert(Source { offset: -1, ..source });
+        let new = source.offset > last.offset || source.time > last.time;
+        if new {
+            *last = Source { time: source.time.max(last.time), ..source };
+        }
+        new
     }
 }
 

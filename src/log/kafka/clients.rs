@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rdkafka::config::FromClientConfigAndContext;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::producer::{BaseProducer, DefaultProducerContext};
 use rdkafka::{ClientConfig, ClientContext};
 use secrecy::ExposeSecret;
 
@@ -79,6 +80,8 @@ impl Clients {
             unconnected.remove("bootstrap.servers"),
             LastError::default(),
         )?;
+        let mut unconnected = clients.producer("check");
+        create::<BaseProducer, _>(unconnected.remove("bootstrap.servers"), DefaultProducerContext)?;
         Ok(clients)
     }
 

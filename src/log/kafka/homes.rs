@@ -95,6 +95,7 @@ impl LocalCopies {
                 next_post: 0,
                 latest_post: i64::MIN,
                 next_rerouted: 0,
+                added: BTreeMap::new(),
             };
             held.insert(partition, Home { store, position, checkpoint, saved: checkpoint });
         }

@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use rdkafka::consumer::{BaseConsumer, Consumer};
-use rdkafka::message::BorrowedMessage;
+use rdkafka::message::{BorrowedMessage, Headers};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tracing::{error, warn};
 
 use super::REQUEST_TIMEOUT;
+use super::changelog::Source;
 use super::clients::Probe;
 use super::homes::{Homes, home_of};
 use super::membership::{Assignment, Membership};
@@ -25,7 +26,7 @@ use crate::state::decode;
 pub(super) struct Batch {
     pub events: Vec<Event>,
     /// Events whose thread has another home.
-    pub strays: Vec<Event>,
+    pub strays: Vec<(Source, Event)>,
     pub dead_letters: Vec<Record>,
     /// The partitions that were read from.
     pub moved: BTreeSet<i32>,
@@ -128,9 +129,13 @@ impl<'a> Inbox<'a> {
             return Ok(None);
         }
         drain(self.reader, Duration::ZERO, |record| {
-            batch.events.push(decode(record.payload().unwrap_or_default())?);
             batch.moved.insert(record.partition());
-            homes.of(record.partition())?.position.next_rerouted = record.offset() + 1;
+            let position = &mut homes.of(record.partition())?.position;
+            position.next_rerouted = record.offset() + 1;
+            let source = record.headers().and_then(|headers| headers.try_get(0)?.value).map(decode);
+            if source.transpose()?.is_none_or(|source| position.admit_rerouted(source)) {
+                batch.events.push(decode(record.payload().unwrap_or_default())?);
+            }
             Ok(())
         })?;
         for (partition, (expected, found)) in gaps {
@@ -160,13 +165,9 @@ impl Batch {
         let (partition, offset, time) =
             (record.partition(), record.offset(), record.timestamp().to_millis());
         self.moved.insert(partition);
-        if let Some(position) = homes.held.get_mut(&partition).map(|home| &mut home.position) {
-            let time = time.unwrap_or(i64::MIN);
-            if position.covers(offset, time) {
-                return;
-            }
-            (position.next_post, position.latest_post) =
-                (offset + 1, position.latest_post.max(time));
+        let source = Source { partition, offset, time: time.unwrap_or(i64::MIN) };
+        if homes.held.get_mut(&partition).is_some_and(|home| !home.position.admit(source)) {
+            return;
         }
         let recorded_at = time.and_then(|millis| Timestamp::from_millisecond(millis).ok());
         let arrival =
@@ -175,7 +176,7 @@ impl Batch {
             Ok(event) if home_of(&event.thread_id, homes.count) == partition => {
                 self.events.push(event)
             }
-            Ok(event) => self.strays.push(event),
+            Ok(event) => self.strays.push((source, event)),
             Err(rejection) => self.dead_letters.push(Record::DeadLetter(DeadLetter {
                 reason: rejection.to_string(),
                 origin: Origin::Kafka { partition, offset },

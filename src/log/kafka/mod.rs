@@ -29,7 +29,7 @@ use outlet::KafkaOutlet;
 use session::Session;
 use topics::Cluster;
 
-use super::{Cursor, Log, Outlet, Submission};
+use super::{Cursor, Log, Outlet, Submission, Timer};
 use crate::daemon::{Control, DataDir, Processor};
 use crate::logging::causes;
 use crate::settings::Settings;
@@ -39,6 +39,9 @@ use crate::state::is_damage;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+
+/// Damage that is back sooner than this lies in the changelog or the disk, and ends the process.
+const REBUILD_INTERVAL: Duration = Duration::from_hours(1);
 
 /// A failure that a fresh connection may cure.
 #[derive(Debug, thiserror::Error)]
@@ -86,7 +89,7 @@ impl Log for Kafka {
         control: &Control,
     ) -> Result<()> {
         let copies = LocalCopies::new(data_dir.private_directory("threads")?);
-        let mut rebuilt = false;
+        let mut rebuild = Timer::every(REBUILD_INTERVAL);
         while control.carries_on() {
             let result =
                 Session::open(&self.clients, &self.settings, &data_dir.instance(), &copies)
@@ -94,11 +97,10 @@ impl Log for Kafka {
             control.set_ready(false);
             match result {
                 Ok(()) => {}
-                Err(error) if is_damage(&error) && !rebuilt => {
+                Err(error) if is_damage(&error) && rebuild.is_due() => {
                     let changelog = &self.settings.kafka.topics.changelog;
                     warn!("{error:#}; rebuilding local state from {changelog}");
                     copies.remove_all()?;
-                    rebuilt = true;
                 }
                 Err(error) if is_refusal(&error) => {
                     return Err(error).context(

@@ -182,7 +182,7 @@ impl<'a> Session<'a> {
     ) -> Result<()> {
         let transaction = self.writer.begin()?;
         output.records.iter().try_for_each(|record| transaction.record(record))?;
-        batch.strays.iter().try_for_each(|event| transaction.reroute(event))?;
+        batch.strays.iter().try_for_each(|(source, event)| transaction.reroute(*source, event))?;
         output.entries.iter().try_for_each(|entry| transaction.entry(entry))?;
         let written = output.entries.iter().map(|entry| home_of(&entry.thread_id, homes.count));
         let changed: BTreeSet<_> = written.chain(batch.moved.iter().copied()).collect();

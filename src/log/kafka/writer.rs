@@ -8,11 +8,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rdkafka::consumer::ConsumerGroupMetadata;
 use rdkafka::error::KafkaError;
+use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{BaseProducer, BaseRecord, DeliveryResult, Producer, ProducerContext};
 use rdkafka::{ClientConfig, ClientContext, Message, TopicPartitionList};
 
 use super::REQUEST_TIMEOUT;
-use super::changelog::{self, Position};
+use super::changelog::{self, Position, Source};
 use super::clients::create;
 use super::homes::home_of;
 use crate::event::Event;
@@ -79,8 +80,10 @@ impl Transaction<'_> {
         self.send(message)
     }
 
-    pub fn reroute(&self, event: &Event) -> Result<()> {
-        let message = BaseRecord::with_opaque_to(&self.0.topics.rerouted, OTHER);
+    pub fn reroute(&self, source: Source, event: &Event) -> Result<()> {
+        let source =
+            OwnedHeaders::new().insert(Header { key: "source", value: Some(&encode(&source)) });
+        let message = BaseRecord::with_opaque_to(&self.0.topics.rerouted, OTHER).headers(source);
         let home = home_of(&event.thread_id, self.0.homes);
         self.send(
             message.partition(home).key(event.thread_id.as_bytes()).payload(&encode(event)[..]),
