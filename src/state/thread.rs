@@ -168,7 +168,13 @@ impl Thread {
         }
         ranked.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
         let window_start = self.window(k).first().map_or(u32::MAX, |kept| kept.place.position);
-        let unwanted: Vec<Id> = (ranked[CANDIDATE_REPLIES..].iter())
+        // Scores fall with position, so the best of each fourfold stretch of the thread stays too.
+        let mut seen = [false; 16];
+        let mut leads_stretch =
+            |kept: &Kept| !std::mem::replace(&mut seen[kept.place.position.ilog(4) as usize], true);
+        let unwanted: Vec<Id> = (ranked.into_iter().enumerate())
+            .filter(|(rank, kept)| !leads_stretch(kept) && *rank >= CANDIDATE_REPLIES)
+            .map(|(_, kept)| kept)
             .filter(|kept| kept.place.position < window_start)
             .map(|kept| kept.id.clone())
             .collect();
