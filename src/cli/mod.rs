@@ -16,7 +16,6 @@ mod subscribers;
 mod summaries;
 
 use std::io;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -63,13 +62,14 @@ enum Command {
     Manual(manual::Args),
 }
 
-pub fn main() -> ExitCode {
+/// Returns the exit status.
+pub fn main() -> u8 {
     match Cli::parse().execute() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Ok(()) => 0,
+        Err(error) if is_closed_pipe(&error) => 0,
         Err(error) => {
             logging::last_words(&error);
-            if error.is::<Misconfigured>() { MISCONFIGURED.into() } else { ExitCode::FAILURE }
+            if error.is::<Misconfigured>() { MISCONFIGURED } else { 1 }
         }
     }
 }

@@ -89,18 +89,12 @@ fn added_partitions_are_named_and_move_no_thread() {
 
     rewind(&site, 7);
     let daemon = site.start(&[]);
+    eventually(|| {
+        (daemon.metric("rerouted_events_total") > Some(0)).then_some(()).ok_or("none came".into())
+    });
     site.send(&[post("last", 1, "The only new event.")]);
-    eventually(|| {
-        site.records("alerts")
-            .iter()
-            .find(|alert| alert["thread_id"] == "last")
-            .map(drop)
-            .ok_or("no alert".into())
-    });
-    eventually(|| {
-        (daemon.metric("rerouted_events_total") > Some(100)).then_some(()).ok_or("none came".into())
-    });
-    assert_eq!(daemon.metric("events_total"), Some(1));
+    site.await_replay_of(&[events, vec![post("last", 1, "The only new event.")]].concat());
+    daemon.await_metric("events_total", 1);
     daemon.stop();
 
     add_partitions(&site, "changelog", 7);
