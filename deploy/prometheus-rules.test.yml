@@ -34,3 +34,21 @@ tests:
         eval_time: 35m
         exp_samples:
           - { labels: '{instance="troubled"}', value: 9 }
+
+  - name: a post that stays unclear alerts between its hourly checks, and a passing error does not
+    interval: 1m
+    input_series:
+      - { series: 'threadsift_discourse_checks_total{instance="lasting", outcome="unclear"}', values: 1+1x8 10x59 11x59 12x59 }
+      - { series: 'threadsift_discourse_checks_total{instance="passing", outcome="unclear"}', values: 1+1x4 5x185 }
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertstate="firing"})
+        eval_time: 95m
+        exp_samples:
+          - { labels: '{instance="lasting"}', value: 1 }
+      - expr: count by (instance) (ALERTS{alertstate="firing"})
+        eval_time: 185m
+        exp_samples:
+          - { labels: '{instance="lasting"}', value: 1 }
+      - expr: count_over_time(ALERTS{alertstate="firing", instance="passing"}[3h])
+        eval_time: 180m
+        exp_samples: []

@@ -59,6 +59,14 @@ groups:
         annotations:
           summary: The forum does not answer, so notifications wait. Run `threadsift check --online`.
 
+      # Such a post is asked about at least hourly, so the window spans one wait and `for` outlasts it.
+      - alert: ThreadsiftForumUnclear
+        expr: increase(threadsift_discourse_checks_total{outcome="unclear"}[70m]) > 0
+        for: 90m
+        labels: { severity: warning }
+        annotations:
+          summary: The forum keeps giving an error for some thread or post, whose notifications wait and will expire. The log names it.
+
       - alert: ThreadsiftWebhookRefused
         expr: increase(threadsift_discourse_hooks_total{outcome=~"bad_signature|malformed|no_list|unavailable"}[15m]) > 2
         labels: { severity: warning }
