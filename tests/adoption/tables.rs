@@ -123,3 +123,11 @@ fn no_bad_cell_keeps_a_private_opening_post_from_closing_its_thread() {
     let row = r#"{"thread_id":7,"post_id":7,"visibility":"staff","body":"\ud83d"}"#;
     assert_eq!(table(row, &["--format", "jsonl"]).column("visibility"), json!(["private"]));
 }
+
+#[test]
+fn an_empty_visibility_in_json_hides_the_post_as_it_does_for_the_daemon() {
+    let row = r#"{"thread_id":7,"post_id":8,"visibility":"","body":"SECRET"}"#;
+    let posts = table(row, &["--format", "jsonl"]);
+    assert_eq!(posts.column("visibility"), json!(["private"]));
+    assert!(!json!(posts.events).to_string().contains("SECRET"));
+}

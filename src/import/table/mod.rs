@@ -41,6 +41,9 @@ pub(super) fn read_json_lines(source: Source, import: &mut Import<'_>) -> Result
                     }
                     json => json.to_owned(),
                 };
+                // Unlike an empty cell, an empty string is a value, and any value but `public` hides.
+                let hides = field == Field::Visibility && text.trim().is_empty();
+                let text = if hides { "private".to_owned() } else { text };
                 row.cells.insert(field, text);
             }
         }
