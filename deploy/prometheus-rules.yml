@@ -30,10 +30,12 @@ groups:
           summary: Kafka deleted events before they were read. The log names their offsets.
 
       - alert: ThreadsiftDeadLetters
-        expr: increase(threadsift_records_total{type="dead_letter"}[15m]) > 0
+        expr: >-
+          increase(threadsift_records_total{type="dead_letter"}[15m]) > 0
+          or increase(threadsift_rejected_events_total[15m]) > 0
         labels: { severity: warning }
         annotations:
-          summary: A producer sends bad events. The dead-letter Kafka topic says why.
+          summary: A producer sends bad events. The dead-letter Kafka topic or the log says why.
 
       - alert: ThreadsiftTooManyAlerts
         expr: >-

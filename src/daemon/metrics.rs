@@ -19,6 +19,7 @@ type Counters<const LABELS: usize> = Family<[(&'static str, &'static str); LABEL
 
 pub struct Metrics {
     pub events: Counter,
+    pub rejected: Counter,
     pub ready: Gauge,
     pub lag: Gauge,
     pub records: Counters<1>,
@@ -46,6 +47,7 @@ impl Default for Metrics {
         let twentieths = Histogram::new((1..20).map(|step| f64::from(step) / 20.0));
         let metrics = Self {
             events: add(all, "events", "Events that reached the engine"),
+            rejected: add(all, "rejected_events", "Bad events that were refused over HTTP"),
             records: add(all, "records", "Records made, by type"),
             discourse_hooks: add(
                 all,

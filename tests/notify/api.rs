@@ -46,6 +46,10 @@ fn events_come_singly_in_arrays_or_in_lines_and_a_bad_one_costs_only_itself() {
     }
     let (status, answer) = post("application/json", " ".repeat((16 << 20) + 1));
     assert!(status == 413 && answer["error"].is_string());
+    let wrong_method = site.api.request(Method::GET, "/v1/events").send().unwrap();
+    assert!(wrong_method.json::<Value>().unwrap()["error"].is_string());
+    let metrics = site.api.request(Method::GET, "/metrics").send().unwrap().text().unwrap();
+    assert!(metrics.contains("threadsift_rejected_events_total 4\n"), "{metrics}");
 
     let alerts = site.api.await_alerts(4);
     assert_eq!(column(alerts.as_array().unwrap(), "post_id"), json!(["d", "c", "b", "a"]));

@@ -49,6 +49,7 @@ pub(super) async fn post(
     let parsed = spawn_blocking(move || parse(&body, in_lines)).await;
     let (events, mut receipt) = parsed.map_err(anyhow::Error::from)??;
     if let Some(Rejected { number, reason }) = receipt.rejections.first() {
+        app.metrics.rejected.inc_by(receipt.rejected as u64);
         warn!(rejected = receipt.rejected, "a request had bad events; number {number}: {reason}");
         if events.is_empty() {
             receipt.error = Some(reason.clone());

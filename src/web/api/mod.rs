@@ -10,6 +10,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::to_bytes;
 use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
@@ -38,6 +39,9 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/backup", get(operation::backup))
         .route("/openapi.json", get((JSON, OPENAPI)))
         .fallback(async || Problem::not_found("no such request; see /v1/openapi.json"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "wrong method; see /v1/openapi.json")
+        })
         .layer(map_response(errors_as_json))
 }
 
