@@ -1,5 +1,7 @@
 //! `threadsift check`.
 
+use std::io::{Write, stdout};
+
 use anyhow::{Context, Result, ensure};
 
 use crate::discourse;
@@ -22,14 +24,14 @@ pub fn run(Args { online }: Args, settings: &Settings) -> Result<()> {
     let (kafka, transports) = check_offline(settings).map_err(Misconfigured)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut trials = Trials { online, failures: Vec::new() };
-    trials.run("kafka", kafka, "`run` uses its embedded log", |kafka| kafka.check());
+    trials.run("kafka", kafka, "`run` uses its embedded log", |kafka| kafka.check())?;
     trials.run("mail", settings.notify.mail.as_ref(), "no e-mail is sent", |_| {
         runtime.block_on(transports.try_mail_server()).context(MAIL_ADVICE)?;
         Ok("ok".to_owned())
-    });
+    })?;
     trials.run("discourse", settings.discourse.url.clone(), "no forum is asked", |site| {
         runtime.block_on(discourse::check(site, &settings.discourse))
-    });
+    })?;
     ensure!(trials.failures.is_empty(), trials.failures.join("\n"));
     Ok(())
 }
@@ -47,7 +49,7 @@ impl Trials {
         service: Option<T>,
         without: &str,
         attempt: impl FnOnce(T) -> Result<String>,
-    ) {
+    ) -> Result<()> {
         let finding = match service {
             None => format!("not set, so {without}"),
             Some(_) if !self.online => "not tried; add --online".to_owned(),
@@ -56,19 +58,19 @@ impl Trials {
                 "FAILED".to_owned()
             }),
         };
-        println!("{name:<12} {finding}");
+        Ok(writeln!(stdout(), "{name:<12} {finding}")?)
     }
 }
 
 fn check_offline(settings: &Settings) -> Result<(Option<Kafka>, Transports)> {
     let kafka = settings.kafka.brokers.as_ref().map(|_| Kafka::new(settings)).transpose()?;
     let transports = Transports::new(settings.notify.mail.as_ref())?;
-    println!("settings     ok");
+    writeln!(stdout(), "settings     ok")?;
     let mut engine = load_engine(settings)?;
-    println!("runtime      {}", runtime_library(&settings.model)?.display());
+    writeln!(stdout(), "runtime      {}", runtime_library(&settings.model)?.display())?;
     let k = engine.k();
     let threshold = settings.alerts.threshold.unwrap_or(engine.scorer().threshold());
-    println!("helpfulness  {}, k {k}, threshold {threshold}", engine.scorer().id());
-    println!("summary      {}", engine.summary_model().unwrap_or("off"));
+    writeln!(stdout(), "helpfulness  {}, k {k}, threshold {threshold}", engine.scorer().id())?;
+    writeln!(stdout(), "summary      {}", engine.summary_model().unwrap_or("off"))?;
     Ok((kafka, transports))
 }

@@ -50,11 +50,11 @@ enum Command {
     Subscribers(Box<subscribers::Args>),
     /// Check the settings, ONNX Runtime and the models
     Check(check::Args),
-    /// Measure the helpfulness model on a history with votes
+    /// Measure a model: helpfulness on a history with votes, or summaries
     Eval(eval::Args),
     /// Print the thresholds at which a given share of replies alert
     Calibrate(calibrate::Args),
-    /// Write the tensors that the helpfulness model is trained on
+    /// Write the tensors that a model is trained on
     Dataset(dataset::Args),
     /// Install the ONNX Runtime library
     Setup,

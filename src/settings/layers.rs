@@ -9,6 +9,8 @@ use config::{Environment, File, FileFormat, Source, Value, ValueKind};
 
 const DEFAULTS: &str = include_str!("../../config/threadsift.toml");
 
+const ENVIRONMENT: &str = "a THREADSIFT_ variable";
+
 struct Setting {
     text: String,
     origin: String,
@@ -40,7 +42,13 @@ impl Layers {
     pub fn add_environment(&mut self) -> Result<()> {
         let variables =
             Environment::with_prefix("THREADSIFT").prefix_separator("_").separator("__");
-        self.add(&variables, "a THREADSIFT_ variable")
+        self.add(&variables, ENVIRONMENT)?;
+        // Kubernetes sets these for a Service named `threadsift`.
+        self.settings.retain(|key, setting| {
+            setting.origin != ENVIRONMENT
+                || !(key.starts_with("service_") || key.starts_with("port"))
+        });
+        Ok(())
     }
 
     /// Adds one `section.key=value`.

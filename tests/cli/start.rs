@@ -41,6 +41,13 @@ fn a_bad_setting_says_what_to_do() {
 }
 
 #[test]
+fn the_variables_of_a_kubernetes_service_are_no_settings() {
+    let injected = ["THREADSIFT_SERVICE_HOST", "THREADSIFT_PORT", "THREADSIFT_PORT_8470_TCP_ADDR"];
+    let report = succeed(threadsift().arg("check").envs(injected.map(|name| (name, "10.0.0.1"))));
+    assert!(report.contains("settings     ok"), "{report}");
+}
+
+#[test]
 fn a_broken_settings_file_is_located_but_not_quoted() {
     let file = file_of("[kafka.properties]\n'sasl.password' = SECRET\n");
     let message = fail(threadsift().arg("check").arg("--config").arg(file.path()));
