@@ -1,14 +1,13 @@
 //! Gives public text its place in a thread.
 
 use jiff::Timestamp;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::alerts;
 use super::changes::Change;
 use crate::event::{Action, Content, Details, Event, Id, Post, Verb, Visibility};
 use crate::helpfulness::{Context, Passage, Place};
 use crate::record::{Record, Score};
-use crate::state::{Claim, Opening, Presence, Thread};
+use crate::state::{Claim, Opening, Presence, Thread, key_of};
 
 /// A reply that is in its thread and awaits its verdict.
 pub(super) struct Unscored {
@@ -173,7 +172,8 @@ impl Change<'_> {
         };
         let tally = thread.tally();
         let posts_by = |place: Option<Place>| tally.posts_by_author.get(&place?.author?).copied();
-        let replies_beside = |place: Place| tally.replies_by_parent.get(&place.parent).copied();
+        let replies_to = |parent| tally.replies_by_parent.get(&parent).copied().unwrap_or(0);
+        let opening_key = thread.head.opening.as_ref().map(|opening| key_of(&opening.id));
         Context {
             reply: Passage::new(content.text.clone()),
             place: Place {
@@ -186,24 +186,26 @@ impl Change<'_> {
             parent,
             parent_place,
             window: window.iter().map(|kept| (kept.place, kept.passage.clone())).collect(),
-            siblings: replies_beside(place).unwrap_or(0),
+            ancestors: thread.ancestors(parent_place).collect(),
+            siblings: replies_to(place.parent),
             author_posts: posts_by(Some(place)).unwrap_or(0),
-            parent_siblings: parent_place.and_then(replies_beside).unwrap_or(0),
+            parent_siblings: parent_place.map_or(0, |parent| replies_to(parent.parent)),
             parent_author_posts: posts_by(parent_place).unwrap_or(0),
             opener_posts: posts_by(opening_place).unwrap_or(0),
             participants: tally.posts_by_author.len() as u32,
+            top_level: replies_to(None) + opening_key.map_or(0, |key| replies_to(Some(key))),
+            mean_words: (tally.words / u64::from(tally.posts.max(1))) as u32,
         }
     }
 }
 
 /// The place that a post would have as the opening post.
 fn place_of(post: &Post) -> Place {
-    let hash = |name: &str| xxh3_64(name.as_bytes());
     Place {
         position: 0,
         depth: 0,
-        parent: post.parent_id.as_deref().map(hash),
-        author: post.content.author.as_deref().map(hash),
+        parent: post.parent_id.as_deref().map(key_of),
+        author: post.content.author.as_deref().map(key_of),
         created_at: post.created_at,
         words: post.content.text.counts().words,
     }

@@ -9,7 +9,7 @@ use super::alerts::thread_info;
 use super::{Engine, Step};
 use crate::event::Id;
 use crate::record::{Record, Sentence, Summary};
-use crate::state::{Archive, Thread};
+use crate::state::{Archive, Thread, key_of};
 use crate::summary::{Candidate, Outline, Summariser};
 
 impl Engine {
@@ -82,7 +82,7 @@ impl Engine {
 
 fn outline(thread: &Thread, budget: usize) -> Outline<'_> {
     let posts = thread.kept().iter().map(|post| {
-        let key = xxh3_64(post.id.as_bytes());
+        let key = key_of(&post.id);
         Candidate {
             text: &post.content.text,
             place: post.place,

@@ -22,6 +22,8 @@ pub struct Context {
     pub parent_place: Option<Place>,
     /// What remains of the last k replies, oldest first.
     pub window: Vec<(Place, Arc<Passage>)>,
+    /// The replies above it, from its parent up to the one that began its branch.
+    pub ancestors: Vec<Place>,
     /// Earlier replies to the same parent.
     pub siblings: u32,
     /// Earlier posts in the thread by the reply's author.
@@ -34,6 +36,10 @@ pub struct Context {
     pub opener_posts: u32,
     /// Authors who posted earlier.
     pub participants: u32,
+    /// Earlier replies to the opening post, or to no post.
+    pub top_level: u32,
+    /// Of the earlier posts.
+    pub mean_words: u32,
 }
 
 /// Where a post stands in its thread. It holds no text, and is kept for every post.
@@ -96,12 +102,15 @@ impl Context {
             parent: None,
             parent_place: None,
             window: Vec::new(),
+            ancestors: Vec::new(),
             siblings: 0,
             author_posts: 0,
             parent_siblings: 0,
             parent_author_posts: 0,
             opener_posts: 0,
             participants: 0,
+            top_level: 0,
+            mean_words: 0,
         }
     }
 

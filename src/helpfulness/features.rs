@@ -4,8 +4,9 @@
 use anyhow::{Context as _, Result};
 
 use super::context::{Context, Passage, Place};
-use super::wording::{HashBits, Marks, UNITS, Unit};
-use crate::text::Counts;
+use super::overlap::Overlap;
+use super::wording::{Marks, PerUnit, Unit};
+use crate::text::{Counts, LiteralKind};
 
 type Named<F> = (&'static str, F);
 type Feature = fn(&Reply<'_>) -> f32;
@@ -54,6 +55,32 @@ const FEATURES: &[Named<Feature>] = &[
     ("seen_words", |r| r.seen(Unit::Word)),
     ("seen_terms", |r| r.seen(Unit::Term)),
     ("seen_pairs", |r| r.seen(Unit::Pair)),
+    ("bytes", |r| log(r.context.reply.text.prose().len() as u32)),
+    ("starts_in_lower_case", |r| starts_in_lower_case(&r.context.reply)),
+    ("previews", |r| log(r.literals(LiteralKind::Preview))),
+    ("bare_urls", |r| log(r.literals(LiteralKind::Url))),
+    ("branch_position", |r| log(r.branch().position)),
+    ("branch_delay", |r| delay(r.context.opening_place, Some(r.branch()))),
+    ("grandparent_by_author", |r| same(r.grandparent(), Some(r.place), author)),
+    ("grandparent_by_opener", |r| same(r.grandparent(), r.context.opening_place, author)),
+    ("ancestors_by_author", |r| r.ancestors_by_author()),
+    ("since_author", |r| delay(r.last_like(Some(r.place), author), Some(r.place))),
+    ("author_distance", |r| r.distance(r.last_like(Some(r.place), author))),
+    ("since_opener", |r| delay(r.last_like(r.context.opening_place, author), Some(r.place))),
+    ("opener_distance", |r| r.distance(r.last_like(r.context.opening_place, author))),
+    ("since_sibling", |r| delay(r.last_like(Some(r.place), parent), Some(r.place))),
+    ("seconds_since_parent", |r| log(seconds(r.context.parent_place, Some(r.place)))),
+    ("pace", |r| log(r.place.position) - delay(r.context.opening_place, Some(r.place))),
+    ("top_level", |r| log(r.context.top_level)),
+    ("top_level_share", |r| share(r.context.top_level, r.place.position)),
+    ("mean_words", |r| log(r.context.mean_words)),
+    ("title_words", |r| log(r.title.words)),
+    ("title_asks", |r| flag(r.title.questions > 0)),
+    ("title_capital_share", |r| share(r.title.capitals, r.title.letters)),
+    ("title_non_ascii", |r| flag(r.title.non_ascii > 0)),
+    ("title_in_lower_case", |r| r.context.opening.as_deref().map_or(0.0, starts_in_lower_case)),
+    ("opening_exclamations", |r| log(r.opening.exclamations)),
+    ("opening_line_breaks", |r| log(r.opening.line_breaks)),
 ];
 
 /// Of the reply against one earlier post: the opening post, the parent or one in the window.
@@ -62,25 +89,26 @@ const COMPARISONS: &[Named<Comparison>] = &[
     ("shared_words", |e| share(e.shared(Unit::Word), e.reply.distinct(Unit::Word))),
     ("shared_terms", |e| share(e.shared(Unit::Term), e.reply.distinct(Unit::Term))),
     ("shared_pairs", |e| share(e.shared(Unit::Pair), e.reply.distinct(Unit::Pair))),
-    ("echoed_terms", |e| e.text(|p| share(e.shared(Unit::Term), distinct(p, Unit::Term)))),
+    ("echoed_terms", |e| e.text(|p| share(e.shared(Unit::Term), terms(p)))),
     ("words", |e| e.place.map_or(0.0, |place| log(place.words))),
     ("questions", |e| e.text(|p| log(p.wording().marks.questions))),
     ("has_link", |e| e.has(|counts| counts.links)),
     ("has_image", |e| e.has(|counts| counts.images)),
     ("has_code", |e| e.has(|counts| counts.code_blocks + counts.inline_code)),
-    ("same_author", |e| same(e.place, Some(e.reply.place), |place| place.author)),
-    ("by_opener", |e| same(e.place, e.reply.context.opening_place, |place| place.author)),
-    ("same_parent", |e| same(e.place, Some(e.reply.place), |place| place.parent)),
+    ("same_author", |e| same(e.place, Some(e.reply.place), author)),
+    ("by_opener", |e| same(e.place, e.reply.context.opening_place, author)),
+    ("same_parent", |e| same(e.place, Some(e.reply.place), parent)),
     ("is_parent", |e| same(e.place, e.reply.context.parent_place, |place| Some(place.position))),
     ("depth", |e| e.place.map_or(0.0, |place| log(place.depth))),
     ("age", |e| delay(e.place, Some(e.reply.place))),
-    ("distance", |e| e.place.map_or(0.0, |p| log(e.reply.place.position.abs_diff(p.position)))),
+    ("distance", |e| e.reply.distance(e.place)),
 ];
 
 /// A choice of features and comparisons, in the order that a head takes them.
 pub struct Features {
     features: Vec<Named<Feature>>,
     comparisons: Vec<Named<Comparison>>,
+    overlap: Overlap,
 }
 
 /// Rows of figures for a batch of replies.
@@ -94,13 +122,18 @@ pub struct Figures {
 
 impl Features {
     pub fn all() -> Self {
-        Self { features: FEATURES.to_vec(), comparisons: COMPARISONS.to_vec() }
+        Self {
+            features: FEATURES.to_vec(),
+            comparisons: COMPARISONS.to_vec(),
+            overlap: Overlap::default(),
+        }
     }
 
     pub fn named(features: &[String], comparisons: &[String]) -> Result<Self> {
         Ok(Self {
             features: choose(FEATURES, features)?,
             comparisons: choose(COMPARISONS, comparisons)?,
+            overlap: Overlap::default(),
         })
     }
 
@@ -113,28 +146,27 @@ impl Features {
     }
 
     /// Adds one reply's row.
-    pub fn append(&self, context: &Context, k: usize, figures: &mut Figures) {
-        let wording = context.reply.wording();
+    pub fn append(&mut self, context: &Context, k: usize, figures: &mut Figures) {
+        let (wording, opening) = (context.reply.wording(), context.opening.as_deref());
+        let earlier = context.earlier(k).map(|(_, passage)| passage.map(Passage::wording));
+        let (shared, seen) = self.overlap.count(wording, earlier);
         let reply = Reply {
             context,
             place: context.place,
             counts: context.reply.text.counts(),
             marks: wording.marks,
+            opening: opening.map(|opening| opening.wording().marks).unwrap_or_default(),
+            title: opening.map(|opening| opening.wording().first_line).unwrap_or_default(),
+            distinct: wording.distinct(),
+            seen,
         };
         figures.features.extend(self.features.iter().map(|(_, feature)| feature(&reply)));
 
-        let mut own: [HashBits; UNITS.len()] = Default::default();
-        for unit in UNITS {
-            own[unit as usize].extend(wording.hashes(unit));
-        }
-        for (place, passage) in context.earlier(k) {
+        for ((place, passage), shared) in context.earlier(k).zip(shared) {
             if place.is_none() && passage.is_none() {
                 figures.comparisons.extend(self.comparisons.iter().map(|_| 0.0));
                 continue;
             }
-            let shared = UNITS.map(|unit| {
-                passage.map_or(0, |p| own[unit as usize].count_among(p.wording().hashes(unit)))
-            });
             let earlier = Earlier { reply: &reply, place, passage, shared };
             let row = self.comparisons.iter().map(|(_, comparison)| comparison(&earlier));
             figures.comparisons.extend(row);
@@ -156,11 +188,16 @@ struct Reply<'a> {
     place: Place,
     counts: Counts,
     marks: Marks,
+    opening: Marks,
+    title: Marks,
+    distinct: PerUnit,
+    /// What is also anywhere in the opening post or the window.
+    seen: PerUnit,
 }
 
 impl Reply<'_> {
     fn distinct(&self, unit: Unit) -> u16 {
-        distinct(&self.context.reply, unit)
+        self.distinct[unit as usize]
     }
 
     /// The time since the `n`th last reply, or since the oldest in a shorter window.
@@ -170,15 +207,37 @@ impl Reply<'_> {
         delay(start.or(self.context.opening_place), Some(self.place))
     }
 
-    /// The share of the reply that is anywhere in the opening post or the window.
     fn seen(&self, unit: Unit) -> f32 {
-        let mut seen = HashBits::default();
-        let window = self.context.window.iter().map(|(_, passage)| passage);
-        for passage in window.chain(&self.context.opening) {
-            seen.extend(passage.wording().hashes(unit));
-        }
-        let own = self.context.reply.wording().hashes(unit);
-        share(seen.count_among(own) as u16, self.distinct(unit))
+        share(self.seen[unit as usize], self.distinct(unit))
+    }
+
+    fn literals(&self, kind: LiteralKind) -> u32 {
+        self.context.reply.text.literals().iter().filter(|found| found.kind == kind).count() as u32
+    }
+
+    /// The reply to the opening post that this one descends from, or is.
+    fn branch(&self) -> Place {
+        self.context.ancestors.last().copied().unwrap_or(self.place)
+    }
+
+    fn grandparent(&self) -> Option<Place> {
+        self.context.ancestors.get(1).copied()
+    }
+
+    fn ancestors_by_author(&self) -> f32 {
+        let ancestors = self.context.ancestors.iter();
+        ancestors.map(|&place| same(Some(place), Some(self.place), author)).sum::<f32>().ln_1p()
+    }
+
+    /// The latest post, of the window or the opening one, that has the same key as `model`.
+    fn last_like(&self, model: Option<Place>, key: fn(Place) -> Option<u64>) -> Option<Place> {
+        let wanted = Some(key(model?)?);
+        let window = self.context.window.iter().rev().map(|&(place, _)| place);
+        window.chain(self.context.opening_place).find(|&place| key(place) == wanted)
+    }
+
+    fn distance(&self, to: Option<Place>) -> f32 {
+        to.map_or(0.0, |to| log(self.place.position.abs_diff(to.position)))
     }
 }
 
@@ -186,12 +245,12 @@ struct Earlier<'a> {
     reply: &'a Reply<'a>,
     place: Option<Place>,
     passage: Option<&'a Passage>,
-    shared: [usize; UNITS.len()],
+    shared: PerUnit,
 }
 
 impl Earlier<'_> {
     fn shared(&self, unit: Unit) -> u16 {
-        self.shared[unit as usize] as u16
+        self.shared[unit as usize]
     }
 
     fn text(&self, figure: impl FnOnce(&Passage) -> f32) -> f32 {
@@ -203,8 +262,20 @@ impl Earlier<'_> {
     }
 }
 
-fn distinct(passage: &Passage, unit: Unit) -> u16 {
-    passage.wording().hashes(unit).len() as u16
+fn terms(passage: &Passage) -> u16 {
+    passage.wording().distinct()[Unit::Term as usize]
+}
+
+fn starts_in_lower_case(passage: &Passage) -> f32 {
+    flag(passage.text.prose().starts_with(char::is_lowercase))
+}
+
+fn author(place: Place) -> Option<u64> {
+    place.author
+}
+
+fn parent(place: Place) -> Option<u64> {
+    place.parent
 }
 
 fn flag(holds: bool) -> f32 {
@@ -219,11 +290,16 @@ fn share<N: Into<u32>>(part: N, whole: N) -> f32 {
     part.into() as f32 / whole.into().max(1) as f32
 }
 
+fn seconds(from: Option<Place>, to: Option<Place>) -> u32 {
+    let second = |place: Option<Place>| Some(place?.created_at?.as_second());
+    second(from)
+        .zip(second(to))
+        .map_or(0, |(from, to)| (to - from).clamp(0, u32::MAX.into()) as u32)
+}
+
 /// The logarithm of the minutes from one post to another.
 fn delay(from: Option<Place>, to: Option<Place>) -> f32 {
-    let second = |place: Option<Place>| Some(place?.created_at?.as_second());
-    let seconds = second(from).zip(second(to)).map_or(0, |(from, to)| (to - from).max(0));
-    (seconds as f32 / 60.0 + 1.0).ln()
+    (seconds(from, to) as f32 / 60.0 + 1.0).ln()
 }
 
 /// Whether something is known of both posts, and equal.

@@ -2,6 +2,7 @@
 
 mod context;
 mod features;
+mod overlap;
 mod wording;
 
 use anyhow::{Context as _, Result, ensure};

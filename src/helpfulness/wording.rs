@@ -22,11 +22,18 @@ pub enum Unit {
 
 pub const UNITS: [Unit; 3] = [Unit::Word, Unit::Term, Unit::Pair];
 
+/// A count for each [`Unit`].
+pub type PerUnit = [u16; UNITS.len()];
+
 #[derive(Debug, Default)]
 pub struct Wording {
-    /// Distinct hashes, by [`Unit`]. Sixteen bits collide too rarely to move a share.
-    hashes: [Box<[u16]>; UNITS.len()],
+    /// Distinct hashes, one [`Unit`] after another. Sixteen bits collide too rarely to move a share.
+    hashes: Box<[u16]>,
+    /// Where each unit's hashes end.
+    ends: PerUnit,
     pub marks: Marks,
+    /// Of an opening post, this is the title.
+    pub first_line: Marks,
 }
 
 /// Counts of characters, in the part of the prose that was read.
@@ -46,7 +53,7 @@ pub struct Marks {
 
 impl Wording {
     pub fn of(prose: &str) -> Self {
-        let mut marks = Marks::default();
+        let (mut marks, mut first_line) = (Marks::default(), None);
         let (mut words, mut terms) = (Vec::with_capacity(MAX_WORDS), Vec::with_capacity(MAX_WORDS));
         let (mut word, mut letters) = (FxHasher::default(), 0);
         for c in prose.chars().take(u16::MAX.into()).chain([' ']) {
@@ -57,25 +64,43 @@ impl Wording {
                 if letters == STEM_LETTERS {
                     terms.push(word.finish() as u16);
                 }
-            } else if letters > 0 {
+                continue;
+            }
+            if letters > 0 {
                 words.push(std::mem::take(&mut word).finish() as u16);
                 marks.letters += std::mem::take(&mut letters) as u16;
+                marks.words += 1;
                 if words.len() == MAX_WORDS {
                     break;
                 }
             }
+            if c == '\n' {
+                first_line.get_or_insert(marks);
+            }
         }
-        marks.words = words.len() as u16;
         let pairs = words.windows(2).map(|pair| pair[0].rotate_left(5) ^ pair[1]).collect();
-        Self { hashes: [words, terms, pairs].map(distinct), marks }
+        let (mut hashes, mut listed) = (Vec::with_capacity(3 * MAX_WORDS), HashBits::default());
+        let ends = [words, terms, pairs].map(|unit| {
+            hashes.extend(unit.iter().filter(|&&hash| listed.insert(hash)));
+            listed.clear(&unit);
+            hashes.len() as u16
+        });
+        let first_line = first_line.unwrap_or(marks);
+        Self { hashes: hashes.as_slice().into(), ends, marks, first_line }
     }
 
     pub fn hashes(&self, unit: Unit) -> &[u16] {
-        &self.hashes[unit as usize]
+        let start = (unit as usize).checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.hashes[start.into()..self.ends[unit as usize].into()]
+    }
+
+    pub fn distinct(&self) -> PerUnit {
+        let [words, terms, pairs] = self.ends;
+        [words, terms - words, pairs - terms]
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.hashes.iter().map(|hashes| size_of_val(&**hashes)).sum()
+        size_of_val(&*self.hashes)
     }
 }
 
@@ -97,15 +122,8 @@ impl Marks {
     }
 }
 
-fn distinct(hashes: Vec<u16>) -> Box<[u16]> {
-    let mut seen = HashBits::default();
-    let mut distinct = Vec::with_capacity(hashes.len());
-    distinct.extend(hashes.into_iter().filter(|&hash| seen.insert(hash)));
-    distinct.into()
-}
-
-/// A set of hashes with one bit for each, so that a look-up takes no branch.
-pub struct HashBits([u64; 1 << 10]);
+/// A set with one bit for each hash.
+struct HashBits([u64; 1 << 10]);
 
 impl Default for HashBits {
     fn default() -> Self {
@@ -116,22 +134,14 @@ impl Default for HashBits {
 impl HashBits {
     /// Says whether the hash is new.
     fn insert(&mut self, hash: u16) -> bool {
-        let new = !self.contains(hash);
-        self.0[usize::from(hash / 64)] |= 1 << (hash % 64);
-        new
+        let (word, bit) = (&mut self.0[usize::from(hash / 64)], 1 << (hash % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
     }
 
-    fn contains(&self, hash: u16) -> bool {
-        self.0[usize::from(hash / 64)] >> (hash % 64) & 1 == 1
-    }
-
-    pub fn extend(&mut self, hashes: &[u16]) {
-        for &hash in hashes {
-            self.insert(hash);
+    /// Empties a set that holds no other hashes.
+    fn clear(&mut self, all: &[u16]) {
+        for &hash in all {
+            self.0[usize::from(hash / 64)] = 0;
         }
-    }
-
-    pub fn count_among(&self, hashes: &[u16]) -> usize {
-        hashes.iter().filter(|&&hash| self.contains(hash)).count()
     }
 }

@@ -1,10 +1,11 @@
 //! One thread in memory: a mark for every post, and the text of a bounded few.
 
-use std::collections::HashMap;
+use std::iter::successors;
 use std::sync::Arc;
 
 use super::entry::{Entry, Unreadable, decode, encode};
 use super::marks::{Head, Mark};
+use super::roster::Roster;
 use super::tally::Tally;
 use crate::event::{Content, Details, Id};
 use crate::helpfulness::{Passage, Place};
@@ -16,11 +17,14 @@ const ALERT_BYTES: usize = 600;
 const CONTENT_BYTES: usize = 256;
 const HEAD_BYTES: usize = 384;
 
+/// Few chains are longer, and ids can form a circle.
+const MAX_ANCESTORS: usize = 12;
+
 #[derive(Debug)]
 pub struct Thread {
     pub id: Id,
     pub head: Head,
-    marks: HashMap<Id, Mark>,
+    marks: Roster,
     /// By position: the opening post, the best-scored replies and the window.
     kept: Vec<Kept>,
     tally: Tally,
@@ -46,7 +50,7 @@ impl Thread {
         let mut thread = Self {
             id,
             head: Head::default(),
-            marks: HashMap::new(),
+            marks: Roster::default(),
             kept: Vec::new(),
             tally: Tally::default(),
             opening: None,
@@ -80,13 +84,21 @@ impl Thread {
         let entry = |post_id, value| Entry { thread_id: self.id.clone(), post_id, value };
         entries.push(entry(None, encode(&self.head)));
         for id in unsaved {
-            let value = encode(&(&self.marks[&id], self.kept_post(&id).map(|kept| &kept.content)));
+            let mark = self.marks.get(&id).expect("marks are never removed");
+            let value = encode(&(mark, self.kept_post(&id).map(|kept| &kept.content)));
             entries.push(entry(Some(id), value));
         }
     }
 
     pub fn get(&self, id: &str) -> Option<&Mark> {
         self.marks.get(id)
+    }
+
+    /// The replies above one whose parent is at `parent`, nearest first.
+    pub fn ancestors(&self, parent: Option<Place>) -> impl Iterator<Item = Place> {
+        successors(parent, |place| self.marks.by_key(place.parent?)?.place)
+            .take_while(|place| place.position > 0)
+            .take(MAX_ANCESTORS)
     }
 
     /// Every post's id, in thread order.
@@ -103,7 +115,7 @@ impl Thread {
 
     /// Changes a post's mark, creating it if need be.
     pub fn mark<T>(&mut self, id: &Id, change: impl FnOnce(&mut Mark) -> T) -> T {
-        let mark = self.marks.entry(id.clone()).or_default();
+        let mark = self.marks.get_or_add(id);
         self.tally.remove(mark);
         let result = change(mark);
         self.tally.add(mark);
@@ -218,7 +230,7 @@ impl Thread {
             self.tally.posts_by_author.capacity() + self.tally.replies_by_parent.capacity();
         size_of::<Self>()
             + HEAD_BYTES
-            + self.marks.capacity() * size_of::<(Id, Mark)>() * 8 / 7
+            + self.marks.heap_bytes()
             + self.marks.len() * ID_BYTES
             + self.tally.alerts as usize * ALERT_BYTES
             + tallies * 32

@@ -26,6 +26,11 @@ pub(super) struct Builder {
 }
 
 impl Builder {
+    pub fn for_body(body: &str) -> Self {
+        let prose = String::with_capacity(body.len().min(MAX_PROSE_BYTES));
+        Self { text: Text { prose, ..Text::default() }, ..Self::default() }
+    }
+
     pub fn counts(&mut self) -> &mut Counts {
         &mut self.text.counts
     }
@@ -86,7 +91,8 @@ impl Builder {
 
     pub fn finish(mut self) -> Text {
         self.mark_bare_urls();
-        self.text.prose.shrink_to_fit();
+        // A copy, since an allocator may keep the whole of a block that is shrunk.
+        self.text.prose = self.text.prose.as_str().to_owned();
         self.text
     }
 
@@ -112,13 +118,14 @@ impl Builder {
             Gap::Line | Gap::Paragraph => prose.push('\n'),
         }
         let start = prose.len();
-        let visible = word.chars().filter(|&c| !is_invisible(c));
-        for c in visible {
-            if prose.len() + c.len_utf8() > MAX_PROSE_BYTES {
-                self.full = true;
-                break;
-            }
-            prose.push(c);
+        if word.bytes().all(|byte| byte.is_ascii_graphic()) {
+            prose.push_str(word);
+        } else {
+            prose.extend(word.chars().filter(|&c| !is_invisible(c)));
+        }
+        if prose.len() > MAX_PROSE_BYTES {
+            prose.truncate(prose.floor_char_boundary(MAX_PROSE_BYTES));
+            self.full = true;
         }
         Some(start)
     }

@@ -66,7 +66,7 @@ pub struct Counts {
 
 impl Text {
     pub fn clean(body: &str, format: Format) -> Self {
-        let (body, mut builder) = (&*canonical(body), Builder::default());
+        let (body, mut builder) = (&*canonical(body), Builder::for_body(body));
         match format {
             Format::Markdown => html::read(&markdown::to_html(body), &mut builder),
             Format::Html => html::read(body, &mut builder),
