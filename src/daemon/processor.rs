@@ -97,7 +97,7 @@ impl Processor {
 
     /// To be called once a turn's output is committed and its entries are in the stores.
     pub fn settle(&mut self, output: &Output) {
-        self.engine.make_room();
+        self.engine.keep_active_threads();
         let (threads, bytes) = self.engine.usage();
         self.metrics.threads.set(threads as i64);
         self.metrics.thread_bytes.set(bytes as i64);

@@ -5,11 +5,10 @@ mod changes;
 mod posts;
 mod summaries;
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use hashlink::LinkedHashMap;
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 
 use changes::Change;
 use posts::Unscored;
@@ -18,7 +17,7 @@ use crate::event::{Event, Id};
 use crate::helpfulness::Scorer;
 use crate::record::Record;
 use crate::settings::{AlertSettings, Settings, SummarySettings};
-use crate::state::{Archive, Cache, Entry};
+use crate::state::{Allowance, Archive, Cache, Entry};
 use crate::summary::Summariser;
 
 /// A thread's id and its place in the queue of summaries.
@@ -36,6 +35,7 @@ pub struct Engine {
     alerts: AlertSettings,
     summaries: SummarySettings,
     memory: usize,
+    allowance: Allowance,
     threads: Cache,
     /// When each changed thread's summary is due, earliest first.
     due: LinkedHashMap<Id, Timestamp>,
@@ -57,6 +57,7 @@ impl Engine {
             alerts: settings.alerts.clone(),
             summaries: settings.summary.clone(),
             memory: settings.state.memory,
+            allowance: Allowance::up_to(settings.state.memory),
             threads: Cache::default(),
             due: LinkedHashMap::new(),
         }
@@ -65,9 +66,10 @@ impl Engine {
     /// Only a thread's own records come out in the order of its events. For a caller that wants
     /// them all in order, this returns the index of the event behind each record.
     pub fn process(&mut self, events: Vec<Event>, step: &mut Step<'_>) -> Result<Vec<usize>> {
+        let (count, wakings) = (events.len(), self.threads.wakings());
         let mut causes = Vec::new();
         let mut unscored = Vec::new();
-        let mut awaiting_scores = HashSet::new();
+        let mut awaiting_scores = FxHashSet::default();
         let mut corrected = Vec::new();
         for (index, event) in events.into_iter().enumerate() {
             let mut thread = self.threads.open(&event.thread_id, step.archive)?;
@@ -107,6 +109,7 @@ impl Engine {
                 causes.resize(step.out.len(), index);
             }
         }
+        self.allowance.observe(count, self.threads.wakings() - wakings);
         Ok(causes)
     }
 
@@ -160,6 +163,11 @@ impl Engine {
     pub fn make_room(&mut self) {
         // With some slack, a caller that saves only when full does so rarely.
         self.threads.shrink_to(self.room() / 16 * 15);
+    }
+
+    /// For a caller that saves after every step: keeps only as many threads as pay their way.
+    pub fn keep_active_threads(&mut self) {
+        self.threads.shrink_to(self.room().min(self.allowance.bytes()));
     }
 
     /// The memory for threads, less that for the summaries that are due.

@@ -25,6 +25,8 @@ const SCRUB_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(super) struct Embedded {
     store: Mutex<Store>,
+    /// Held while waiting for the store, so that a busy processor cannot take it again and again.
+    turnstile: Mutex<()>,
     appended: Condvar,
     published: Condvar,
     name: String,
@@ -45,6 +47,7 @@ impl Embedded {
         let (store, name) = open().map_err(|error| explain(error, data_dir))?;
         Ok(Self {
             store: Mutex::new(store),
+            turnstile: Mutex::new(()),
             appended: Condvar::new(),
             published: Condvar::new(),
             name,
@@ -54,6 +57,7 @@ impl Embedded {
 
     /// A panic may have left half a transaction, which nobody must commit.
     fn lock(&self) -> Result<MutexGuard<'_, Store>> {
+        let _next_in_line = self.turnstile.lock();
         self.store.lock().map_err(|_| anyhow!("the embedded log was left in an unknown state"))
     }
 

@@ -26,6 +26,7 @@ pub struct Cache {
     unweighed: Vec<Id>,
     unsaved: Vec<Id>,
     bytes: usize,
+    wakings: usize,
 }
 
 impl Cache {
@@ -37,7 +38,9 @@ impl Cache {
                 slot.into_mut()
             }
             RawEntryMut::Vacant(vacancy) => {
-                let thread = Thread::from_entries(id.clone(), archive.load(id)?)?;
+                let entries = archive.load(id)?;
+                self.wakings += usize::from(!entries.is_empty());
+                let thread = Thread::from_entries(id.clone(), entries)?;
                 vacancy.insert(id.clone(), Slot { thread, weight: 0, weighed: true, saved: true }).1
             }
         };
@@ -48,6 +51,11 @@ impl Cache {
             self.unsaved.push(id.clone());
         }
         Ok(&mut slot.thread)
+    }
+
+    /// How often a thread has come from the archive.
+    pub fn wakings(&self) -> usize {
+        self.wakings
     }
 
     pub fn threads(&self) -> usize {
