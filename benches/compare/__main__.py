@@ -2,12 +2,12 @@ import argparse
 import json
 from pathlib import Path
 
-from compare import offline, posts, state, streaming
+from compare import breadth, offline, posts, state, streaming
 from compare.offline import RATE
 from compare.report import ratio, table
 from compare.systems import MODEL
 
-PARTS = ("throughput", "latency", "replay", "idle", "state")
+PARTS = ("throughput", "latency", "replay", "breadth", "idle", "changelog", "state")
 PEERS = ("Kafka Streams", "Quix Streams")
 
 
@@ -51,6 +51,10 @@ def main() -> None:
         ratio("replay against the published model", one[RATE] / published[RATE])
         ratio("alerts only, against tokenising and inference", alerts[RATE] / inference[RATE])
         ratio("two cores against one", one["wall seconds"] / two["wall seconds"])
+    if "breadth" in parts:
+        table("Shape and interface", 1, lambda: breadth.interfaces(brokers, source))
+    if "changelog" in parts:
+        table("Changelog", 1, lambda: state.changelog(brokers, source))
     if "idle" in parts:
         table("Idle", 1, lambda: state.idle(brokers))
     if "state" in parts:

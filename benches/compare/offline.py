@@ -1,8 +1,5 @@
 """`replay` beside bare inference."""
 
-import json
-import os
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -15,12 +12,13 @@ import numpy as np
 from onnx import numpy_helper, parser
 
 from compare.model import Model, session
-from compare.posts import Post, rounds
+from compare.posts import Post, lines, rounds
 from compare.report import Figures
-from compare.systems import BINARY, MODEL, ROOT
+from compare.systems import MODEL, ROOT, run_to_end
 
 T = TypeVar("T")
 RATE = "posts per CPU second"
+SAMPLES = ROOT / "samples/made-up-threads.jsonl"
 BATCH_SIZES = (16, 32, 64, 128, 256)
 
 # The published model's encoder, for one reply, its opening post and the 11 posts before it.
@@ -35,28 +33,22 @@ def replays(posts: list[Post]) -> Iterator[tuple[str, Figures]]:
     count = 2 * len(posts)
     with TemporaryDirectory() as directory:
         file = Path(directory) / "events.jsonl"
-        file.write_text("".join(f"{json.dumps(post)}\n" for post in islice(rounds(posts), count)))
+        file.write_text(lines(islice(rounds(posts), count)))
         for name, emit, cores in (
             ("replay, alerts only, one core", "alerts", 1),
             ("replay, one core", "alerts,summaries", 1),
             ("replay, two cores", "alerts,summaries", 2),
         ):
-            cpu, wall = replay(file, emit, cores)
-            yield name, {RATE: count / cpu, "wall seconds": wall}
+            cpu, wall = run_to_end("replay", "--emit", emit, file, cores=cores)
+            # The rivals are timed with their models loaded, too.
+            start = run_to_end("replay", "--emit", emit, SAMPLES, cores=cores)[0]
+            yield name, {RATE: count / (cpu - start), "wall seconds": wall}
     yield (
         "replay of the samples",
-        {"wall seconds": replay(ROOT / "samples/made-up-threads.jsonl", "alerts,summaries", 2)[1]},
+        {"wall seconds": run_to_end("replay", SAMPLES, cores=2)[1]},
     )
     yield "tokenising and inference alone", {RATE: 1 / inference_seconds(posts)}
     yield "the published model's encoder alone", {RATE: 1 / published_seconds()}
-
-
-def replay(file: Path, emit: str, cores: int) -> tuple[float, float]:
-    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    before, started = os.times(), time.monotonic()
-    command = ["taskset", "-c", allowed, str(BINARY), "replay", "--emit", emit, str(file)]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - started
 
 
 def seconds(work: Callable[[T], object], batches: Sequence[T]) -> float:

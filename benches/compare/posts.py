@@ -1,8 +1,8 @@
 """The input that every system gets."""
 
 import json
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Iterable, Iterator
+from itertools import count, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,10 @@ def read(files: list[Path]) -> list[Post]:
     return sorted(posts, key=lambda post: str(post.get("created_at")))
 
 
+def lines(posts: Iterable[Post]) -> str:
+    return "".join(f"{json.dumps(post)}\n" for post in posts)
+
+
 def rounds(posts: list[Post]) -> Iterator[Post]:
     """The posts again and again, each time in new threads."""
     for number in count():
@@ -28,6 +32,21 @@ def rounds(posts: list[Post]) -> Iterator[Post]:
             original = post.get("original", post["post_id"] == post["thread_id"])
             ids = {"thread_id": f"{number}/{post['thread_id']}", "post_id": str(post["post_id"])}
             yield post | ids | {"original": bool(original)}
+
+
+def shapes(posts: list[Post], size: int) -> Iterator[tuple[str, list[Post]]]:
+    """`size` posts of each of the kinds that strain a different part."""
+    by_length = sorted(posts, key=lambda post: len(post["body"]))
+    short, long = by_length[: len(posts) // 2], by_length[-max(1, len(posts) // 50) :]
+    for name, bodies in (("short posts", short), ("long posts", long)):
+        texts = ({"body": post["body"], "format": post.get("format")} for post in cycle(bodies))
+        yield (
+            name,
+            [post | text for post, text in islice(zip(rounds(posts), texts, strict=False), size)],
+        )
+    hot = ({"thread_id": "0", "post_id": str(n), "original": n == 0} for n in range(size))
+    yield "one thread", [post | ids for post, ids in zip(rounds(posts), hot, strict=False)]
+    yield "cold threads", list(short_threads(posts, size // 3))
 
 
 def short_threads(posts: list[Post], threads: int) -> Iterator[Post]:

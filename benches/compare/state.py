@@ -9,6 +9,7 @@ from compare.report import Figures
 from compare.systems import Site, new_site, threadsift
 
 IDLE_SECONDS = 15
+TRICKLED_POSTS = 1500
 
 
 def many_threads(brokers: str, posts: list[Post], threads: int) -> Iterator[tuple[str, Figures]]:
@@ -49,8 +50,22 @@ def is_quiet(site: Site) -> bool:
 def seconds_to_ready(site: Site) -> float:
     started = time.monotonic()
     with site.run(threadsift()) as system:
-        system.wait_until(lambda: "INFO ready" in system.log.read_text(), pause=0.01)
+        system.api()
         return time.monotonic() - started
+
+
+def changelog(brokers: str, posts: list[Post]) -> Iterator[tuple[str, Figures]]:
+    """A backlog's batches merge the changes of a thread, and compress better."""
+    for name, pause in (("a backlog", 0), ("100 posts a second", 0.01)):
+        sent = posts[-TRICKLED_POSTS:] if pause else posts
+        with new_site(brokers) as site, site.run(threadsift("summary.interval=2s")) as system:
+            system.api()
+            for part in [[post] for post in sent] if pause else [sent]:
+                site.send(part)
+                time.sleep(pause)
+            system.wait_until(site.caught_up)
+            written, stored = site.changelog_bytes()
+        yield name, {"bytes a post": written / len(sent), "on the broker": stored / len(sent)}
 
 
 def idle(brokers: str) -> Iterator[tuple[str, Figures]]:

@@ -43,11 +43,9 @@ def consume(
         site.send(islice(source, warm_up))
         system.wait_until(site.caught_up)
         time.sleep(linger)
-        # Frozen while its input is written, so that every system meets the same backlog.
-        system.process.suspend()
-        site.send(islice(source, len(posts)))
-        cpu, started = system.cpu_seconds(), time.monotonic()
-        system.process.resume()
+        with system.frozen():
+            site.send(islice(source, len(posts)))
+            cpu, started = system.cpu_seconds(), time.monotonic()
         system.wait_until(site.caught_up)
         wall = time.monotonic() - started
         time.sleep(linger)

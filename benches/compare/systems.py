@@ -1,6 +1,8 @@
 """Starts a system on Kafka topics of its own, feeds it, and reads what it has cost."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import time
@@ -10,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
@@ -53,6 +56,45 @@ KAFKA_STREAMS = ["java", "-cp", f"{JAVA_PEER}/classes:{JAVA_PEER}/dependency/*",
 QUIX_STREAMS = [sys.executable, str(ROOT / "benches/peers/quix_streams.py")]
 
 
+def run_to_end(*arguments: object, cores: int = 1) -> tuple[float, float]:
+    """The CPU seconds and the wall seconds of a threadsift command."""
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    command = ["taskset", "-c", allowed, str(BINARY), *map(str, arguments)]
+    before, started = os.times(), time.monotonic()
+    result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if result.returncode != 0:
+        raise RuntimeError(result.stderr)
+    return sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - started
+
+
+@dataclass
+class Api:
+    """A daemon's HTTP interface, as its operator."""
+
+    address: str
+    token: str
+
+    def request(self, path: str, events: str | None = None) -> str:
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Cookie": f"threadsift={self.token}",
+            "Content-Type": "application/x-ndjson",
+        }
+        request = Request(
+            f"http://{self.address}{path}", events.encode() if events else None, headers
+        )
+        with build_opener(ProxyHandler({})).open(request) as response:
+            return str(response.read().decode())
+
+    def milliseconds(self, path: str, events: str | None = None) -> float:
+        started = time.monotonic()
+        self.request(path, events)
+        return (time.monotonic() - started) * 1000
+
+    def metric(self, name: str) -> float:
+        return float(self.request("/metrics").split(f"\nthreadsift_{name} ")[1].split()[0])
+
+
 @dataclass
 class Running:
     process: psutil.Process
@@ -65,6 +107,21 @@ class Running:
     def peak_mib(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """For writing its input, so that every system meets the same backlog."""
+        self.process.suspend()
+        try:
+            yield
+        finally:
+            self.process.resume()
+
+    def api(self) -> Api:
+        """Waits until threadsift is ready."""
+        self.wait_until(lambda: "INFO ready" in self.log.read_text(), pause=0.01)
+        address = re.findall(r"http=(\S+)", self.log.read_text())[0]
+        return Api(address, (self.log.parent / "state/admin-token").read_text().strip())
 
     def wait_until(self, condition: Callable[[], bool], pause: float = 0.05) -> None:
         deadline = time.monotonic() + PATIENCE
@@ -107,6 +164,19 @@ class Site:
                 self.producer.flush()
         self.producer.flush()
 
+    def changelog_bytes(self) -> tuple[int, int]:
+        """What threadsift has written, and what that takes on the broker's disk."""
+        (topic,) = (name for name in self.topics() if name.endswith("changelog"))
+        self.consumer.assign([TopicPartition(topic, number, 0) for number in range(PARTITIONS)])
+        written = 0
+        while records := self.consumer.consume(10_000, 2):
+            written += sum(len(record.key() or b"") + len(record) for record in records)
+        segments = Path(os.environ["KAFKA_NODE"]).glob(f"data/{topic}-*/*.log")
+        return written, sum(segment.stat().st_size for segment in segments)
+
+    def topics(self) -> list[str]:
+        return [name for name in self.admin.list_topics().topics if self.group in name]
+
     def caught_up(self) -> bool:
         committed = self.consumer.committed(self.partitions("posts"), PATIENCE)
         return sum(max(0, partition.offset) for partition in committed) >= self.sent
@@ -132,6 +202,5 @@ def new_site(brokers: str) -> Iterator[Site]:
             yield site
         finally:
             site.consumer.close()
-            own = [name for name in site.admin.list_topics().topics if site.group in name]
-            for deleted in site.admin.delete_topics(own).values():
+            for deleted in site.admin.delete_topics(site.topics()).values():
                 deleted.result()
