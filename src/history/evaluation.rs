@@ -8,6 +8,8 @@ use serde::Serialize;
 
 use super::metrics::{Cut, Outcome, Ranking, auc, precision_recall};
 use super::swap::{HELD_OUT_FILLER, Swap, Swapper};
+pub use super::trials::Survival;
+use super::trials::Trials;
 use super::{Field, History, Scored};
 use crate::replay::Replay;
 use crate::settings::Settings;
@@ -49,13 +51,6 @@ pub struct Measures {
     pub curve: Vec<Cut>,
 }
 
-/// How many alerts outlive a swap of their text.
-#[derive(Default, Serialize)]
-pub struct Survival {
-    pub swapped: usize,
-    pub still_alert: usize,
-}
-
 struct Judged {
     topic: usize,
     thread: usize,
@@ -78,7 +73,7 @@ impl Evaluation {
         );
         let mut replay = Replay::new(settings)?;
         let mut swapper = Swapper::new(history, HELD_OUT_FILLER);
-        let mut swaps = BTreeMap::from(Swap::ALL.map(|swap| (swap.name(), Survival::default())));
+        let mut trials = Trials::default();
         let mut judged = Vec::new();
         let omit = |thread: usize| {
             let long_enough = history.threads[thread].posts.len() >= conditions.min_posts;
@@ -91,20 +86,15 @@ impl Evaluation {
             if !alerts {
                 return Ok(());
             }
-            let (kinds, contexts): (Vec<_>, Vec<_>) = (Swap::ALL.into_iter())
-                .filter_map(|swap| Some((swap, swapper.swap(swap, &record.context, topic)?)))
-                .unzip();
-            let k = replay.engine().k();
-            let scorer = replay.engine().scorer();
             let threshold = settings.alerts.threshold(history.topics[topic].as_deref());
-            for (swap, verdict) in kinds.iter().zip(scorer.score(&contexts, k)?) {
-                let survival = swaps.entry(swap.name()).or_default();
-                survival.swapped += 1;
-                survival.still_alert +=
-                    usize::from(verdict.score >= threshold.unwrap_or(scorer.threshold()));
+            for swap in Swap::ALL {
+                if let Some(context) = swapper.swap(swap, &record.context, topic) {
+                    trials.add(swap, context, threshold, replay.engine())?;
+                }
             }
             Ok(())
         })?;
+        let swaps = trials.finish(replay.engine())?;
         ensure!(!judged.is_empty(), "no thread has {} posts or more", conditions.min_posts.max(2));
 
         judged.sort_by_key(|reply| (&history.topics[reply.topic], reply.thread));

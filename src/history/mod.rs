@@ -8,6 +8,7 @@ mod metrics;
 mod omission;
 pub mod plot;
 mod swap;
+mod trials;
 mod votes;
 
 use std::collections::HashMap;

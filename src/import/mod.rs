@@ -27,7 +27,7 @@ pub use sink::Sink;
 pub use spool::Spool;
 pub use table::{Dates, Mapping};
 
-use crate::event::{Action, Arrival, Draft, Event, Kind};
+use crate::event::{Action, Arrival, Draft, Event, Kind, MAX_EVENT_BYTES, Rejection};
 use crate::lines::{Lines, open_text};
 use crate::settings::{Categories, Site};
 
@@ -125,14 +125,17 @@ impl<'a> Import<'a> {
         {
             *path = format!("{site}{path}");
         }
-        let mut json = draft.to_json();
-        let event = Event::parse(&json, Arrival { now: Timestamp::now(), recorded_at: None })?;
-        if let Action::Write(_, post) = event.action
-            && post.created_at.is_none()
-            && (draft.kind, draft.visibility) == (Kind::Post, None)
-        {
-            draft.history = true;
-            json = draft.to_json();
+        // No text is ever rejected, and cleaning it would take half of an import's time.
+        let body = draft.body.as_mut().map(std::mem::take);
+        let arrival = Arrival { now: Timestamp::now(), recorded_at: None };
+        if let Action::Write(_, post) = Event::parse(&draft.to_json(), arrival)?.action {
+            draft.history |=
+                post.created_at.is_none() && (draft.kind, draft.visibility) == (Kind::Post, None);
+        }
+        draft.body = body;
+        let json = draft.to_json();
+        if json.len() > MAX_EVENT_BYTES {
+            return Err(Rejection::TooLarge.into());
         }
         Ok((draft, json))
     }
