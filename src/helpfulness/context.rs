@@ -75,6 +75,10 @@ impl Passage {
         self.wording.get_or_init(|| Wording::of(self.text.prose()))
     }
 
+    pub fn is_encoded(&self) -> bool {
+        self.vector.get().is_some()
+    }
+
     /// Memory held beyond the text.
     pub fn heap_bytes(&self) -> usize {
         size_of::<Self>()

@@ -16,7 +16,7 @@ use crate::model::{Encoder, Graph, Input, ModelFiles, Runtime};
 use crate::text::{Format, Text};
 
 /// Posts in one call of the head, the windows included: few enough to stay in the processor's cache.
-const BATCH_POSTS: usize = 768;
+const BATCH_POSTS: usize = 1344;
 
 /// Three figures from 0 to 1.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

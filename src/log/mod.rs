@@ -19,8 +19,8 @@ use crate::record::Record;
 use crate::settings::{Misconfigured, Settings};
 
 /// A batch is whatever is waiting, up to these limits. It never waits to fill.
-const BATCH_EVENTS: usize = 2000;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_EVENTS: usize = 1000;
+const BATCH_BYTES: usize = 1 << 20;
 
 /// The longest sleep of a processing loop. An event that arrives ends it at once.
 const IDLE: Duration = Duration::from_millis(100);

@@ -13,6 +13,8 @@ pub trait Archive {
     fn load(&self, thread_id: &Id) -> Result<Vec<Entry>>;
 }
 
+const USUAL_ENTRIES: usize = 16;
+
 struct Slot {
     thread: Thread,
     weight: usize,
@@ -39,7 +41,7 @@ impl Cache {
             }
             RawEntryMut::Vacant(vacancy) => {
                 let entries = archive.load(id)?;
-                self.wakings += usize::from(!entries.is_empty());
+                self.wakings += entries.len().div_ceil(USUAL_ENTRIES);
                 let thread = Thread::from_entries(id.clone(), entries)?;
                 vacancy.insert(id.clone(), Slot { thread, weight: 0, weighed: true, saved: true }).1
             }
@@ -53,7 +55,7 @@ impl Cache {
         Ok(&mut slot.thread)
     }
 
-    /// How often a thread has come from the archive.
+    /// How often a thread has come from the archive. A long one counts as several, by its cost.
     pub fn wakings(&self) -> usize {
         self.wakings
     }
@@ -91,5 +93,29 @@ impl Cache {
         while self.bytes() > limit && self.slots.front().is_some_and(|(_, slot)| slot.saved) {
             self.bytes -= self.slots.pop_front().map_or(0, |(_, slot)| slot.weight);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::Store;
+
+    #[test]
+    fn waking_a_long_thread_counts_for_more_and_opening_a_new_one_for_nothing() {
+        let (mut cache, mut store) = (Cache::default(), Store::temporary().unwrap());
+        let threads = [(Id::from("short"), 3), (Id::from("long"), 1599)];
+        for (id, posts) in &threads {
+            let thread = cache.open(id, &store).unwrap();
+            (0..*posts).for_each(|post| thread.mark(&post.to_string().into(), |_| ()));
+        }
+        cache.take_entries().iter().for_each(|entry| store.put(entry).unwrap());
+        cache.shrink_to(0);
+        assert_eq!(cache.wakings(), 0);
+        let wakings = threads.map(|(id, _)| {
+            cache.open(&id, &store).unwrap();
+            cache.wakings()
+        });
+        assert_eq!(wakings, [1, 101]);
     }
 }

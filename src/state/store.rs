@@ -41,7 +41,7 @@ pub struct Store {
 
 impl Store {
     /// SQLite's page cache, for all of a daemon's stores together. The system's cache is behind it.
-    pub const CACHE_BYTES: usize = 6 << 20;
+    pub const CACHE_BYTES: usize = 4 << 20;
 
     pub fn open(path: &Path, cache_bytes: usize, durability: Durability) -> Result<Self> {
         let db = Connection::open(path)?;

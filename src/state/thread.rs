@@ -172,12 +172,17 @@ impl Thread {
         &self.kept[self.kept.partition_point(|kept| kept.place.position as usize <= before)..]
     }
 
-    /// Drops the text of replies that are neither in the window nor among the best scored.
+    /// Drops the vectors of replies that have left the window, and the text of all but the best.
     pub fn prune(&mut self, k: usize) {
-        let mut ranked: Vec<_> = self.kept.iter().filter(|kept| kept.place.position > 0).collect();
-        if ranked.len() <= CANDIDATE_REPLIES {
+        let before_window = self.kept.len() - self.window(k).len();
+        for kept in self.kept[..before_window].iter_mut().filter(|kept| kept.passage.is_encoded()) {
+            kept.passage = Passage::new(kept.content.text.clone());
+        }
+        let replies = &self.kept[self.kept.partition_point(|kept| kept.place.position == 0)..];
+        if replies.len() <= CANDIDATE_REPLIES {
             return;
         }
+        let mut ranked: Vec<_> = replies.iter().collect();
         ranked.sort_by(|a, b| b.score.unwrap_or(0.0).total_cmp(&a.score.unwrap_or(0.0)));
         let window_start = self.window(k).first().map_or(u32::MAX, |kept| kept.place.position);
         // Scores fall with position, so the best of each fourfold stretch of the thread stays too.

@@ -1,13 +1,14 @@
 //! Renders Markdown as HTML, so that one reader decides what counts as prose.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use pulldown_cmark::{Event, Options, Parser, html};
 
 pub(super) fn to_html(markdown: &str) -> String {
     let markdown = expand_quote_tags(markdown);
-    let closed: HashSet<_> = markdown.split("</").skip(1).map(tag_name).collect();
+    let closed = LazyCell::new(|| markdown.split("</").skip(1).map(tag_name).collect());
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let events = Parser::new_ext(&markdown, options).map(|event| match event {
         // On forums, a new line is meant as one.

@@ -4,6 +4,7 @@
 mod support;
 
 mod commands;
+mod features;
 mod model;
 
 const SAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/made-up-threads.jsonl");

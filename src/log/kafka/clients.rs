@@ -22,8 +22,8 @@ const CONSUMER_DEFAULTS: Properties = &[
     ("heartbeat.interval.ms", "1000"),
     ("fetch.wait.max.ms", "250"),
     ("fetch.queue.backoff.ms", "10"),
-    ("fetch.max.bytes", "2097152"),
-    ("queued.max.messages.kbytes", "4096"),
+    ("fetch.max.bytes", "1048576"),
+    ("queued.max.messages.kbytes", "1024"),
 ];
 
 /// Exactly-once rests on these. With the eager protocol a member gives up everything before it

@@ -130,7 +130,7 @@ fn connect(path: &Path) -> Result<Connection> {
          PRAGMA secure_delete = ON;
          PRAGMA foreign_keys = ON;
          PRAGMA temp_store = MEMORY;
-         PRAGMA cache_size = -4096;",
+         PRAGMA cache_size = -2048;",
     )?;
     transact(&mut db, Survives::PowerLoss, |db| migrate(db, &MIGRATIONS))?;
     Ok(db)
