@@ -29,6 +29,7 @@ def interfaces(brokers: str, posts: list[Post]) -> Iterator[tuple[str, Figures]]
         "Kafka": partial(daemon, brokers, through_kafka, ()),
         "HTTP": partial(daemon, brokers, through_http, ("kafka.brokers=",)),
     }
+    posts = [{"votes": 0} | post for post in posts]  # `eval` needs some.
     for inputs in zip(*(shapes(posts, size) for size in SIZES), strict=True):
         for way, measure in ways.items():
             (shape, few), (_, many) = inputs

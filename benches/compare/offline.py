@@ -1,5 +1,6 @@
 """`replay` beside bare inference."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -20,6 +21,9 @@ T = TypeVar("T")
 RATE = "posts per CPU second"
 SAMPLES = ROOT / "samples/made-up-threads.jsonl"
 BATCH_SIZES = (16, 32, 64, 128, 256)
+
+# Roughly what threadsift's cleaner takes out, so that both sides read the same tokens.
+NOT_PROSE = re.compile(r"(?sm)<(pre|blockquote|aside)\b.*?</\1>|<[^>]+>|https?://\S+|^>[^\n]*")
 
 # The published model's encoder, for one reply, its opening post and the 11 posts before it.
 PUBLISHED = """<ir_version: 8, opset_import: ["": 14]>
@@ -62,7 +66,7 @@ def inference_seconds(posts: list[Post]) -> float:
     """For one post. Inputs are made beforehand, so that little but the libraries is timed."""
     model = Model(MODEL)
     sample = posts[:: max(1, len(posts) // 8000)]
-    texts = [post["body"][: 8 * model.max_tokens] for post in sample]
+    texts = [NOT_PROSE.sub("", post["body"])[: 8 * model.max_tokens] for post in sample]
     tokens = sorted(model.tokenise(texts), key=len)
     vectors = model.encode(model.pad(tokens[-max(BATCH_SIZES) :]))
 

@@ -44,9 +44,16 @@ def shapes(posts: list[Post], size: int) -> Iterator[tuple[str, list[Post]]]:
             name,
             [post | text for post, text in islice(zip(rounds(posts), texts, strict=False), size)],
         )
-    hot = ({"thread_id": "0", "post_id": str(n), "original": n == 0} for n in range(size))
-    yield "one thread", [post | ids for post, ids in zip(rounds(posts), hot, strict=False)]
+    yield "one thread", list(islice(one_thread(posts), size))
     yield "cold threads", list(short_threads(posts, size // 3))
+
+
+def one_thread(posts: list[Post]) -> Iterator[Post]:
+    """Every reply keeps its parent."""
+    for number, post in enumerate(rounds(posts)):
+        own, parent = (f"{post['thread_id']}/{post.get(key)}" for key in ("post_id", "parent_id"))
+        ids = {"post_id": own, "parent_id": parent if post.get("parent_id") else None}
+        yield post | ids | {"thread_id": "0", "original": number == 0}
 
 
 def short_threads(posts: list[Post], threads: int) -> Iterator[Post]:

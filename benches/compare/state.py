@@ -4,12 +4,12 @@ import shutil
 import time
 from collections.abc import Iterator
 
-from compare.posts import Post, short_threads
+from compare.posts import Post, lines, short_threads
 from compare.report import Figures
 from compare.systems import Site, new_site, threadsift
 
 IDLE_SECONDS = 15
-TRICKLED_POSTS = 1500
+TRICKLED_POSTS = 500
 
 
 def many_threads(brokers: str, posts: list[Post], threads: int) -> Iterator[tuple[str, Figures]]:
@@ -56,16 +56,27 @@ def seconds_to_ready(site: Site) -> float:
 
 def changelog(brokers: str, posts: list[Post]) -> Iterator[tuple[str, Figures]]:
     """A backlog's batches merge the changes of a thread, and compress better."""
-    for name, pause in (("a backlog", 0), ("100 posts a second", 0.01)):
-        sent = posts[-TRICKLED_POSTS:] if pause else posts
+    for name, sent in (("a backlog", posts), ("one post at a time", posts[:TRICKLED_POSTS])):
         with new_site(brokers) as site, site.run(threadsift("summary.interval=2s")) as system:
             system.api()
-            for part in [[post] for post in sent] if pause else [sent]:
-                site.send(part)
-                time.sleep(pause)
+            if sent is posts:
+                with system.frozen():
+                    site.send(sent)
+            else:
+                for post in sent:
+                    site.send([post])
+                    system.wait_until(site.caught_up, pause=0.005)
             system.wait_until(site.caught_up)
             written, stored = site.changelog_bytes()
-        yield name, {"bytes a post": written / len(sent), "on the broker": stored / len(sent)}
+        size = len(lines(sent).encode())
+        yield (
+            name,
+            {
+                "bytes an event": size / len(sent),
+                "changelog bytes": written / len(sent),
+                "on the broker": stored / len(sent),
+            },
+        )
 
 
 def idle(brokers: str) -> Iterator[tuple[str, Figures]]:

@@ -30,8 +30,8 @@ def throughput(brokers: str, posts: list[Post], threshold: float) -> Iterator[tu
         ("Kafka Streams", peer(KAFKA_STREAMS, threshold, "tuned"), 0),
         ("Quix Streams", peer(QUIX_STREAMS, threshold, "tuned"), 0),
     ):
-        # Only Java needs long to warm up.
-        warm_up = 2 * len(posts) if name == "Kafka Streams" else len(posts) // 10
+        # Java needs this long, and threadsift gets the same so that their peaks compare.
+        warm_up = len(posts) // 10 if name == "Quix Streams" else 2 * len(posts)
         yield name, consume(brokers, command, posts, warm_up, linger)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -60,11 +61,16 @@ def run_to_end(*arguments: object, cores: int = 1) -> tuple[float, float]:
     """The CPU seconds and the wall seconds of a threadsift command."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     command = ["taskset", "-c", allowed, str(BINARY), *map(str, arguments)]
-    before, started = os.times(), time.monotonic()
+    before, started = children_cpu_seconds(), time.monotonic()
     result = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     if result.returncode != 0:
         raise RuntimeError(result.stderr)
-    return sum(os.times()[2:4]) - sum(before[2:4]), time.monotonic() - started
+    return children_cpu_seconds() - before, time.monotonic() - started
+
+
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 @dataclass
