@@ -56,6 +56,11 @@ impl Engine {
 
     pub(super) fn refresh(&mut self, id: &Id, step: &mut Step<'_>) -> Result<()> {
         self.due.remove(id);
+        let wakings = self.threads.wakings();
+        // Before its first summary, a thread has no encoded sentences to lose by leaving memory.
+        if self.threads.open(id, step.archive)?.head.published.is_some() {
+            self.allowance.observe(0, self.threads.wakings() - wakings);
+        }
         let thread = self.threads.open(id, step.archive)?;
         thread.head.schedule.summary_pending = false;
         let summary = match &mut self.summariser {

@@ -1,7 +1,7 @@
 //! The log without a broker: two queues beside the threads, in one SQLite file, so that input,
 //! state and output change in one transaction.
 
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -28,6 +28,8 @@ pub(super) struct Embedded {
     /// Held while waiting for the store, so that a busy processor cannot take it again and again.
     turnstile: Mutex<()>,
     appended: Condvar,
+    /// Turns that were committed. Readers wait on this, so that they too pass the turnstile.
+    turns: Mutex<u64>,
     published: Condvar,
     name: String,
     scrub_interval: Duration,
@@ -49,6 +51,7 @@ impl Embedded {
             store: Mutex::new(store),
             turnstile: Mutex::new(()),
             appended: Condvar::new(),
+            turns: Mutex::new(0),
             published: Condvar::new(),
             name,
             scrub_interval: SCRUB_INTERVAL.min(settings.erase_step()),
@@ -59,6 +62,10 @@ impl Embedded {
     fn lock(&self) -> Result<MutexGuard<'_, Store>> {
         let _next_in_line = self.turnstile.lock();
         self.store.lock().map_err(|_| anyhow!("the embedded log was left in an unknown state"))
+    }
+
+    fn turns(&self) -> MutexGuard<'_, u64> {
+        self.turns.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn run(&self, mut processor: Processor, control: &Control) -> Result<()> {
@@ -72,6 +79,7 @@ impl Embedded {
                 store.scrub()?;
             }
             if turn(&mut store, &mut processor)? {
+                *self.turns() += 1;
                 self.published.notify_all();
             } else {
                 drop(self.appended.wait_timeout(store, IDLE));
@@ -132,10 +140,10 @@ impl EmbeddedOutlet {
 
 impl Outlet for EmbeddedOutlet {
     fn read(&mut self, wait: Duration) -> Result<Vec<Record>> {
-        let store = self.log.lock()?;
-        let mut rows = read_queue(store.db(), "output", self.last_read())?;
+        let seen = *self.log.turns();
+        let mut rows = read_queue(self.log.lock()?.db(), "output", self.last_read())?;
         if rows.is_empty() {
-            drop(self.log.published.wait_timeout(store, wait));
+            drop(self.log.published.wait_timeout_while(self.log.turns(), wait, |now| *now == seen));
             rows = read_queue(self.log.lock()?.db(), "output", self.last_read())?;
         }
         let records = rows.iter().map(|(_, json)| serde_json::from_slice(json).ok());

@@ -13,7 +13,7 @@ pub trait Archive {
     fn load(&self, thread_id: &Id) -> Result<Vec<Entry>>;
 }
 
-const USUAL_ENTRIES: usize = 16;
+const ENTRIES_PER_WAKING: usize = 16;
 
 struct Slot {
     thread: Thread,
@@ -41,7 +41,7 @@ impl Cache {
             }
             RawEntryMut::Vacant(vacancy) => {
                 let entries = archive.load(id)?;
-                self.wakings += entries.len().div_ceil(USUAL_ENTRIES);
+                self.wakings += entries.len().div_ceil(ENTRIES_PER_WAKING);
                 let thread = Thread::from_entries(id.clone(), entries)?;
                 vacancy.insert(id.clone(), Slot { thread, weight: 0, weighed: true, saved: true }).1
             }
