@@ -43,11 +43,7 @@ impl Layers {
         let variables =
             Environment::with_prefix("THREADSIFT").prefix_separator("_").separator("__");
         self.add(&variables, ENVIRONMENT)?;
-        // Kubernetes sets these for a Service named `threadsift`.
-        self.settings.retain(|key, setting| {
-            setting.origin != ENVIRONMENT
-                || !(key.starts_with("service_") || key.starts_with("port"))
-        });
+        self.settings.retain(|key, setting| !setting.is_from_kubernetes(key));
         Ok(())
     }
 
@@ -139,6 +135,13 @@ impl Layers {
 }
 
 impl Setting {
+    /// It sets such variables for a Service named `threadsift`.
+    fn is_from_kubernetes(&self, key: &str) -> bool {
+        let is_link = key == "port" && self.text.contains("://");
+        self.origin == ENVIRONMENT
+            && (is_link || key.starts_with("service_") || key.starts_with("port_"))
+    }
+
     fn parse<T, E: Display>(&self, key: &str, parse: impl Fn(&str) -> Result<T, E>) -> Result<T> {
         parse(&self.text)
             .map_err(|error| anyhow!("bad setting `{key}` in {}: {error}", self.origin))

@@ -43,8 +43,9 @@ fn a_bad_setting_says_what_to_do() {
 #[test]
 fn the_variables_of_a_kubernetes_service_are_no_settings() {
     let injected = ["THREADSIFT_SERVICE_HOST", "THREADSIFT_PORT", "THREADSIFT_PORT_8470_TCP_ADDR"];
-    let report = succeed(threadsift().arg("check").envs(injected.map(|name| (name, "10.0.0.1"))));
+    let report = succeed(threadsift().arg("check").envs(injected.map(|name| (name, "tcp://x:1"))));
     assert!(report.contains("settings     ok"), "{report}");
+    assert!(fail(threadsift().arg("check").env("THREADSIFT_PORT", "9000")).contains("`port`"));
 }
 
 #[test]
