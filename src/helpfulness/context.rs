@@ -22,7 +22,7 @@ pub struct Context {
     pub parent_place: Option<Place>,
     /// What remains of the last k replies, oldest first.
     pub window: Vec<(Place, Arc<Passage>)>,
-    /// The replies above it, from its parent up to the one that began its branch.
+    /// The replies above it, from its parent upwards. A very long chain is cut short.
     pub ancestors: Vec<Place>,
     /// Earlier replies to the same parent.
     pub siblings: u32,

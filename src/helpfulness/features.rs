@@ -12,7 +12,7 @@ type Named<F> = (&'static str, F);
 type Feature = fn(&Reply<'_>) -> f32;
 type Comparison = fn(&Earlier<'_>) -> f32;
 
-/// Of the reply and its thread. What is unknown is 0.
+/// Of the reply and its thread. An unknown count or delay is 0.
 const FEATURES: &[Named<Feature>] = &[
     ("position", |r| log(r.place.position)),
     ("depth", |r| log(r.place.depth)),
@@ -189,6 +189,7 @@ struct Reply<'a> {
     counts: Counts,
     marks: Marks,
     opening: Marks,
+    /// Without a title, the first line of the opening post stands in.
     title: Marks,
     distinct: PerUnit,
     /// What is also anywhere in the opening post or the window.
@@ -215,7 +216,7 @@ impl Reply<'_> {
         self.context.reply.text.literals().iter().filter(|found| found.kind == kind).count() as u32
     }
 
-    /// The reply to the opening post that this one descends from, or is.
+    /// The furthest ancestor, which as a rule began the branch, or else the reply itself.
     fn branch(&self) -> Place {
         self.context.ancestors.last().copied().unwrap_or(self.place)
     }

@@ -32,7 +32,7 @@ pub struct Wording {
     /// Where each unit's hashes end.
     ends: PerUnit,
     pub marks: Marks,
-    /// Of an opening post, this is the title.
+    /// Of an opening post that has a title, this is the title.
     pub first_line: Marks,
 }
 

@@ -18,6 +18,7 @@ use crate::engine::Engine;
 use crate::helpfulness::{Context, Features, Figures, Passage, Scorer};
 use crate::replay::Replay;
 use crate::settings::Settings;
+use crate::state::key_of;
 
 /// The share of threads that come a second time, with fields left out.
 const DEGRADED_THREADS: f32 = 1.0 / 3.0;
@@ -50,6 +51,7 @@ struct Rows {
     votes: Vec<f32>,
     topic: Vec<i32>,
     thread: Vec<i32>,
+    post: Vec<i32>,
     thread_posts: Vec<i32>,
     swap: Vec<i32>,
     degraded: Vec<i32>,
@@ -146,6 +148,7 @@ impl Dataset {
             ("votes", floats(&[n], &rows.votes)?),
             ("topic", integers(&[n], &rows.topic)?),
             ("thread", integers(&[n], &rows.thread)?),
+            ("post", integers(&[n], &rows.post)?),
             ("thread_posts", integers(&[n], &rows.thread_posts)?),
             ("swap", integers(&[n], &rows.swap)?),
             ("degraded", integers(&[n], &rows.degraded)?),
@@ -175,6 +178,7 @@ impl Rows {
         self.votes.push(reply.votes.count.unwrap_or(f32::NAN));
         self.topic.push(reply.topic as i32);
         self.thread.push(reply.thread as i32);
+        self.post.push((key_of(&reply.record.post_id) >> 33) as i32);
         self.thread_posts.push(history.threads[reply.thread].posts.len() as i32);
         self.swap.push(swap.map_or(ABSENT, |swap| swap as i32));
         self.degraded.push(degraded.into());

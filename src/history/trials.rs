@@ -21,8 +21,8 @@ pub struct Survival {
 #[derive(Default)]
 pub(super) struct Trials {
     waiting: Vec<Context>,
-    /// The swap and the topic's threshold, if it has one, of each that waits.
-    terms: Vec<(Swap, Option<f32>)>,
+    /// Of each that waits. A topic may have no threshold of its own.
+    swaps_and_thresholds: Vec<(Swap, Option<f32>)>,
     survival: [Survival; Swap::ALL.len()],
 }
 
@@ -35,7 +35,7 @@ impl Trials {
         engine: &mut Engine,
     ) -> Result<()> {
         self.waiting.push(context);
-        self.terms.push((swap, threshold));
+        self.swaps_and_thresholds.push((swap, threshold));
         if self.waiting.len() == BATCH { self.score(engine) } else { Ok(()) }
     }
 
@@ -48,7 +48,7 @@ impl Trials {
     fn score(&mut self, engine: &mut Engine) -> Result<()> {
         let (k, scorer) = (engine.k(), engine.scorer());
         let verdicts = scorer.score(&std::mem::take(&mut self.waiting), k)?;
-        for ((swap, threshold), verdict) in self.terms.drain(..).zip(verdicts) {
+        for ((swap, threshold), verdict) in self.swaps_and_thresholds.drain(..).zip(verdicts) {
             let survival = &mut self.survival[swap as usize];
             survival.swapped += 1;
             survival.still_alert +=
