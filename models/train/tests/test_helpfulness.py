@@ -1,13 +1,14 @@
 """Trains tiny models on made-up votes, and runs them in the real binary."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
 from threadsift_train.binary import threadsift
-from threadsift_train.helpfulness import directory, published
+from threadsift_train.helpfulness import directory, fit, published, teachers
 from threadsift_train.helpfulness.fine_tune import BUILT_IN, fine_tune
 from threadsift_train.helpfulness.history import History, using
 from threadsift_train.helpfulness.network import Network, Verdicts
@@ -53,13 +54,47 @@ def test_the_daemon_runs_a_published_variant_as_pytorch_does(
 
 
 def test_fine_tuning_learns_a_forums_taste(history: History, tmp_path: Path) -> None:
-    fine_tune(BUILT_IN, history, tmp_path)
+    fine_tune(BUILT_IN, history, history, tmp_path)
+    assert 0.4 < json.loads((tmp_path / "manifest.json").read_text())["threshold"] < 0.6
     before, after = (history.measure(m)["all"]["average_precision"] for m in (BUILT_IN, tmp_path))
     assert after > before + 0.2
     expected = torch.stack(Network(*directory.load(tmp_path)).judge(history.dataset()), 1)
     torch.testing.assert_close(daemon_verdicts(tmp_path), expected, atol=1e-4, rtol=0)
 
 
+def test_fine_tuning_on_one_topic_leaves_relevance_alone(history: History, tmp_path: Path) -> None:
+    events = [json.loads(line) for line in history.files[0].read_text().splitlines()]
+    file = tmp_path / "one-topic.jsonl"
+    file.write_text("\n".join(json.dumps(event | {"topic": "all"}) for event in events))
+    fine_tune(BUILT_IN, History([file]), History([file]), tmp_path)
+    before, after = (daemon_verdicts(model)[:, 1] for model in (BUILT_IN, tmp_path))
+    torch.testing.assert_close(after, before, atol=1e-4, rtol=0)
+
+
 def test_training_without_votes_says_so() -> None:
     with pytest.raises(SystemExit, match="needs `votes`"):
         History([SAMPLES]).labelled_dataset()
+
+
+def test_a_swapped_or_degraded_row_finds_the_reply_as_it_was(history: History) -> None:
+    dataset = history.labelled_dataset("--augment")
+    rows, originals = dataset.rows, dataset.rows[dataset.originals()]
+    assert not rows.is_real().all() and rows.degraded.any()
+    assert originals.is_untouched().all()
+    assert torch.equal(originals.reply[rows.is_real()], rows.reply[rows.is_real()])
+    assert torch.equal(originals.votes, rows.votes)
+
+
+def test_a_head_trained_from_nothing_learns_from_its_teachers(
+    history: History, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    meaning = directory.load(BUILT_IN)[0].meaning.table()
+    monkeypatch.setattr(fit, "learn_meaning", lambda *_: meaning)
+    monkeypatch.setattr(fit, "STEPS", 60)
+    for ensemble in ("FOR_NESTED", "FOR_FLAT"):
+        recipes = {replace(recipe, steps=30) for recipe in getattr(teachers, ensemble)}
+        monkeypatch.setattr(teachers, ensemble, sorted(recipes, key=repr))
+    torch.manual_seed(0)
+    dataset = history.labelled_dataset("--augment")
+    directory.save(fit.train(dataset), dataset, tmp_path, "taught", TOKENIZER)
+    assert history.measure(tmp_path)["all"]["average_precision"] > 0.8

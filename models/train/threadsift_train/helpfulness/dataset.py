@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import torch
 from safetensors import safe_open
@@ -12,6 +12,9 @@ from torch import Tensor
 ABSENT = -1
 OPENING, PARENT, WINDOW = 0, 1, 2
 """Where each kind of earlier post begins, along the second axis of `earlier` and `comparisons`."""
+
+Kind = Literal["nested", "answers"]
+"""As on Reddit, and as on Stack Exchange. A forum that is not nested is flat."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Rows:
     votes: Tensor
     topic: Tensor
     thread: Tensor
+    post: Tensor
     thread_posts: Tensor
     swap: Tensor
     degraded: Tensor
@@ -81,6 +85,26 @@ class Dataset:
         """The replies of each topic."""
         topics = self.rows.topic[self.rows.is_untouched()]
         return torch.bincount(topics, minlength=len(self.names.topics))
+
+    def topics_of(self, kind: Kind) -> Tensor:
+        """Whether each topic is of this kind, to judge by the parents of its replies."""
+        untouched, sizes = self.rows.is_untouched(), self.topic_sizes()
+        named, deep = (
+            torch.bincount(self.rows.topic[untouched & holds], minlength=len(sizes)) / sizes
+            for holds in (self.count("names_parent") > 0, self.count("depth") > 1)
+        )
+        return (named > 0.9) & (deep > 0.1 if kind == "nested" else deep <= 0.1)
+
+    def originals(self) -> Tensor:
+        """For each row, the row of the same reply with its own text and all its fields."""
+        keys = self.rows.thread.long() << 32 | self.rows.post
+        replies = keys.unique(return_inverse=True)[1]
+        untouched = self.rows.is_untouched().nonzero()[:, 0]
+        return torch.zeros_like(replies).index_put_((replies[untouched],), untouched)[replies]
+
+    def count(self, feature: str) -> Tensor:
+        """The feature of each row, with its logarithm undone."""
+        return self.rows.features[:, self.names.features.index(feature)].expm1().round().long()
 
     def where(self, chosen: Tensor) -> Self:
         return replace(self, rows=self.rows[chosen])

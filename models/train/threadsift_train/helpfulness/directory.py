@@ -29,7 +29,7 @@ def save(
     tokenizer: Path,
     alert_rate: float = ALERT_RATE,
 ) -> None:
-    """`dataset` is what the network was trained on."""
+    """The threshold is set on `dataset`."""
     rows = dataset.rows[torch.arange(2)]
     vectors = network.eval().encoder(dataset.tokens[:2]).detach()
     example = Inputs.gather(rows, vectors, vectors[:, None].expand(-1, rows.earlier.shape[1], -1))

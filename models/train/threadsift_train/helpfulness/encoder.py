@@ -1,6 +1,7 @@
 """The default encoder: sums of word vectors, one for what a post is about and one for its tone."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,8 @@ from ..word_vectors import PADDING
 
 MEANING = 128
 STYLE = 24
+WIDTH = MEANING + 2 * STYLE
+MEANING_ONLY = (torch.arange(WIDTH) < MEANING).float()
 LEAD_TOKENS = 6
 """A post's first words say most about its kind, so they get a style vector of their own."""
 
@@ -46,34 +49,49 @@ class Encoder(nn.Module):
         return torch.cat([meaning, _pool_style(self.style.total, tokens)], 1)
 
 
-class StyleLearner(nn.Module):
-    """The style half of an encoder, in a form that can be trained.
+class Passages:
+    """What an encoder makes of every passage, and what a change of style is computed from."""
 
-    A word's style changes partly as a function of its meaning, which carries over to words that
-    training never saw.
+    def __init__(self, encoder: Encoder, tokens: Tensor) -> None:
+        self.tokens, self.meaning, self.style = (
+            tokens,
+            encoder.meaning.table(),
+            encoder.style.table(),
+        )
+        self.word_directions = functional.normalize(self.meaning) * MEANING**0.5
+        parts = tokens.split(20_000)
+        meanings = torch.cat([functional.normalize(total(self.meaning, part)) for part in parts])
+        styles, self.directions = (
+            torch.cat([_pool_style(partial(total, table), part) for part in parts])
+            for table in (self.style, self.word_directions)
+        )
+        self.vectors = torch.cat([meanings, styles], 1)
+
+
+class StyleLearner(nn.Module):
+    """Gives the vectors of passages by number, with a style that can be trained.
+
+    A word's style changes as a function of its meaning, which carries over to words that training
+    never saw. With `own_words` it also changes by itself.
     """
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, passages: Passages, *, own_words: bool) -> None:
         super().__init__()
-        self.meaning, self.start = encoder.meaning.table(), encoder.style.table()
-        self.directions = functional.normalize(self.meaning) * MEANING**0.5
+        self.passages = passages
         self.from_meaning = nn.Linear(MEANING, STYLE, bias=False)
-        self.own = nn.Parameter(torch.zeros_like(self.start))
+        self.own = nn.Parameter(torch.zeros_like(passages.style), requires_grad=own_words)
         nn.init.zeros_(self.from_meaning.weight)
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        # Only the words in the batch get a row. Padding keeps its number.
-        used = torch.bincount(tokens.flatten(), minlength=len(self.own)) > 0
-        used[PADDING] = True
-        table = self._rows(used.nonzero()[:, 0])
-        renumbered = (used.cumsum(0) - 1).int().index_select(0, tokens.flatten()).view_as(tokens)
-        return _pool_style(lambda part: total(table, part), renumbered)
-
-    def _rows(self, words: Tensor) -> Tensor:
-        shared: Tensor = self.from_meaning(self.directions.index_select(0, words))
-        own = OWN_PACE * self.own.index_select(0, words)
-        return self.start.index_select(0, words) + shared + own
+    def forward(self, numbers: Tensor) -> Tensor:
+        passages, numbers = self.passages, numbers % len(self.passages.tokens)
+        directions = passages.directions.index_select(0, numbers).unflatten(1, (2, MEANING))
+        change = self.from_meaning(directions).flatten(1)
+        if self.own.requires_grad:
+            tokens = passages.tokens.index_select(0, numbers)
+            change = change + OWN_PACE * _pool_style(partial(total, self.own), tokens)
+        return passages.vectors.index_select(0, numbers) + functional.pad(change, (MEANING, 0))
 
     @torch.no_grad()
     def encoder(self) -> Encoder:
-        return Encoder(self.meaning, self._rows(torch.arange(len(self.own))))
+        change = self.from_meaning(self.passages.word_directions) + OWN_PACE * self.own
+        return Encoder(self.passages.meaning, self.passages.style + change)

@@ -8,11 +8,12 @@ import torch
 
 from . import directory, fit
 from .history import History, using
+from .network import Network
 
 BUILT_IN = Path(__file__).parents[3] / "helpfulness"
 TRAINING_PART, HELD_OUT_PART = "0..80", "80..100"
 EPOCHS = 6
-RATE = 1e-3
+LEAST_REPLIES = 2000
 
 MEASURES = {
     "F1": "f1",
@@ -31,20 +32,25 @@ def main() -> None:
     arguments = parser.parse_args()
     start, output = arguments.start, arguments.output
 
+    if len(History(arguments.history).labelled_dataset().rows) < LEAST_REPLIES:
+        raise SystemExit(f"fine-tuning needs {LEAST_REPLIES} replies with votes; try `calibrate`")
     held_out = History(arguments.history, HELD_OUT_PART)
     before = held_out.measure(start)
-    fine_tune(start, History(arguments.history, TRAINING_PART), output)
+    fine_tune(start, History(arguments.history, TRAINING_PART), held_out, output)
     _compare(before, held_out.measure(output), output)
 
 
-def fine_tune(start: Path, history: History, output: Path) -> None:
+def fine_tune(start: Path, history: History, held_out: History, output: Path) -> None:
+    """The threshold is set on `held_out`, since scores spread wider where they were learnt."""
     torch.manual_seed(0)
     encoder, head = directory.load(start)
     dataset = history.labelled_dataset("--augment", *using(start))
     dataset = dataset.with_columns(head.feature_names, head.comparison_names)
     steps = EPOCHS * int(dataset.rows.is_untouched().sum()) // fit.REAL_ROWS
-    network = fit.fit(encoder, head, dataset, min(max(steps, 50), fit.STEPS), RATE)
-    directory.save(network, dataset, output, "fine-tuned", start / "tokenizer.json")
+    encoder = fit.adapt(encoder, head, dataset, min(max(steps, 50), fit.STEPS))
+    fresh = held_out.dataset(*using(start)).with_columns(head.feature_names, head.comparison_names)
+    fit.centre(encoder, head, fresh)
+    directory.save(Network(encoder, head), fresh, output, "fine-tuned", start / "tokenizer.json")
 
 
 def _compare(before: dict[str, Any], after: dict[str, Any], output: Path) -> None:

@@ -1,82 +1,83 @@
 """Trains the default network, from nothing or from an earlier model."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
-from torch.nn import functional
-from tqdm import tqdm
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from .dataset import ABSENT, OPENING, PARENT, WINDOW, Dataset, Rows
-from .encoder import STYLE, Encoder, StyleLearner, total
+from .dataset import Dataset
+from .descent import Parameters, chances, descend, draw
+from .encoder import STYLE, Encoder, StyleLearner
 from .head import Head
+from .material import Material
 from .meaning import learn_meaning
-from .network import Inputs, Network
-from .objective import Objective, topic_favour
+from .network import ALERT_RATE, Network
+from .swaps import Swaps
+from .teachers import Teachers
+from .votes import Votes
 
-STEPS = 3000
+STEPS = 10_000
 REAL_ROWS, SWAPPED_ROWS = 640, 128
 
+Lesson = Callable[[Tensor, Tensor], Tensor]
+"""From the logits of reception and their row numbers, to a loss for each row."""
 
-def train(dataset: Dataset, steps: int) -> Network:
-    meaning = learn_meaning(dataset, _chances(dataset), min(steps, 500))
+
+def train(dataset: Dataset) -> Network:
+    """The head imitates an ensemble, which would be too slow to run."""
+    meaning = learn_meaning(dataset, chances(dataset))
+    material = Material(dataset, Encoder(meaning, torch.zeros(len(meaning), STYLE)))
     head = Head(dataset.names.features, dataset.names.comparisons)
-    head.standardise_by(dataset.at_most_per_topic(2000).rows)
-    return fit(Encoder(meaning, torch.zeros(len(meaning), STYLE)), head, dataset, steps, 4e-3)
+    sample = draw(chances(dataset) * dataset.rows.is_untouched(), 1, 50_000)[0]
+    head.standardise.fit(material.facts(sample).figures)
+    targets = Teachers(material, head.standardise).targets().sigmoid()
+
+    def imitate(logits: Tensor, batch: Tensor) -> Tensor:
+        return cross_entropy(logits, targets[batch], reduction="none")
+
+    return Network(_fit(material, head, imitate, STEPS, rate=4e-3), head)
 
 
-def fit(encoder: Encoder, head: Head, dataset: Dataset, steps: int, rate: float) -> Network:
+def adapt(encoder: Encoder, head: Head, dataset: Dataset, steps: int) -> Encoder:
     """Changes the head in place. The meaning of words stays as it is."""
-    style, objective, chances = StyleLearner(encoder), Objective(dataset), _chances(dataset)
-    meanings = torch.cat([total(style.meaning, part) for part in dataset.tokens.split(20_000)])
-    meanings = functional.normalize(meanings)
-    optimiser = torch.optim.AdamW(
-        [
-            {"params": [*head.parameters(), *style.parameters()], "weight_decay": 0.05},
-            {"params": objective.parameters(), "lr": 0.02, "weight_decay": 0},
-        ],
-        lr=rate,
-        fused=True,
-    )
-    rates = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(50 * (step + 1) / steps, 1.02 - step / steps)
-    )
-    head.train()
-    for batch in tqdm(_batches(dataset.rows, chances, steps), desc="Training", disable=None):
-        rows = dataset.rows[batch]
-        logits = head.logits(_inputs(rows, meanings, style(dataset.tokens[rows.reply])))
-        optimiser.zero_grad()
-        objective(logits, rows).backward()
-        optimiser.step()
-        rates.step()
-    return Network(style.encoder(), head)
+    votes = Votes(dataset, by_era=False)
+    if not (dataset.rows.swap == dataset.names.swaps.index("unrelated")).any():
+        # One topic has no unrelated text, and these would learn to pass everything.
+        head.belonging.requires_grad_(False)
+        head.relevance.requires_grad_(False)
+    return _fit(Material(dataset, encoder), head, votes, steps, 1e-3, votes.parameters())
 
 
-def _chances(dataset: Dataset) -> Tensor:
-    """How often to draw each row. No thread counts for more than a thousand posts."""
-    rows = dataset.rows
-    crowding = (rows.thread_posts / 1000).clamp(min=1)
-    chances: Tensor = topic_favour(dataset)[rows.topic] * (1 - 0.5 * rows.degraded) / crowding
-    return chances
+@torch.no_grad()
+def centre(encoder: Encoder, head: Head, dataset: Dataset) -> None:
+    """Shifts reception until alerts begin at a half, which the floors of the gates rely on."""
+    material, batch = Material(dataset, encoder), torch.arange(len(dataset.rows))
+    facts, style = material.facts(batch), StyleLearner(material.passages, own_words=False)
+    logits = head.logits(facts, material.reading(batch, facts, style))
+    head.reception.shift(-logits.reception.quantile(1 - ALERT_RATE))
 
 
-def _batches(rows: Rows, chances: Tensor, steps: int) -> Tensor:
-    """Row numbers, a step to a line. Each kind of row is drawn evenly, then shuffled."""
-    draws = []
-    for kind, count in [(rows.is_real(), REAL_ROWS), (~rows.is_real(), SWAPPED_ROWS)]:
-        if kind.any():
-            cumulative = (chances.double() * kind).cumsum(0)
-            points = (torch.randperm(steps * count).double() + 0.5) / (steps * count)
-            draws.append(torch.searchsorted(cumulative, points * cumulative[-1]).view(steps, count))
-    return torch.cat(draws, 1)
+def _fit(
+    material: Material,
+    head: Head,
+    lesson: Lesson,
+    steps: int,
+    rate: float,
+    offsets: Parameters = (),
+) -> Encoder:
+    dataset, style = material.dataset, StyleLearner(material.passages, own_words=True)
+    swaps = Swaps(dataset)
 
+    def loss(batch: Tensor) -> Tensor:
+        facts = material.facts(batch)
+        logits = head.logits(facts, material.reading(batch, facts, style))
+        reception = lesson(logits.reception[:REAL_ROWS], batch[:REAL_ROWS]).mean()
+        return 8 * reception + swaps.loss(logits, batch)
 
-def _inputs(rows: Rows, meanings: Tensor, style: Tensor) -> Inputs:
-    earlier = functional.embedding(rows.earlier % len(meanings), meanings)
-    return Inputs(
-        torch.cat([meanings[rows.reply], style], 1),
-        earlier[:, OPENING],
-        earlier[:, PARENT],
-        earlier[:, WINDOW:],
-        (rows.earlier[:, WINDOW:] != ABSENT).float(),
-        rows.features,
-        rows.comparisons,
-    )
+    weights, real = chances(dataset) * (1 - 0.5 * dataset.rows.degraded), dataset.rows.is_real()
+    kinds = [(real, REAL_ROWS), (~real, SWAPPED_ROWS)]
+    batches = torch.cat([draw(weights * kind, steps, n) for kind, n in kinds if kind.any()], 1)
+    weights_to_fit = [*head.parameters(), *style.parameters()]
+    descend(loss, batches, rate, decaying=[(weights_to_fit, 0.05)], offsets=offsets)
+    return style.encoder()

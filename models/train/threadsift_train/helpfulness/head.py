@@ -4,42 +4,48 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from .dataset import OPENING, WINDOW, Rows
 from .encoder import MEANING, STYLE
-from .layers import Gauge, Standardise, WindowPool, dense
+from .facts import VIEWS, Facts, facts_of, figure_names
+from .layers import Gauge, Standardise, dense
 from .network import Inputs, Verdicts
-from .reception import Opinions, Reception
+from .reception import Reading, Reception
 
-ON_TOPIC = 0.08
-"""Votes also go to jokes and asides. Of two replies that would do as well, prefer the answer."""
+FLOOR = 0.45
+"""What a closed gate leaves of the score: too little to alert. Many a well-received quip looks
+like filler, and should still rank above replies that nobody cared for."""
 
-GATES = {"copy": (2.0, 1.5), "filler": (-0.5, 0.3), "unrelated": (3.5, 1.5)}
-"""The benefit of the doubt in logits, and the slope. A steep gate leaves the ranking of genuine
-replies alone, but the filler gate is too sure of itself on wordings that it has not seen."""
+
+class Gate(NamedTuple):
+    """Turns the logit that a text is genuine into a factor of the score."""
+
+    doubt: float
+    """The benefit of the doubt, in logits."""
+    slope: float
+
+    def factor(self, logit: Tensor) -> Tensor:
+        return FLOOR + (1 - FLOOR) * (self.slope * (logit + self.doubt)).sigmoid()
+
+
+# Steep gates leave the ranking of genuine replies alone.
+GATES = {"copy": Gate(1.2, 3), "filler": Gate(-3, 3), "unrelated": Gate(2.2, 3)}
 
 # The gates see neither time nor authors, so no timing can make up for the text.
-FIT_FEATURES = [
+LIKENESS = ["shared_words", "shared_terms", "shared_pairs", "echoed_terms", "cosine"]
+BELONGING_FIGURES = [
     *["words", "terms", "seen_words", "seen_terms", "seen_pairs", "position", "depth"],
-    *["names_parent", "links", "images", "code_blocks", "inline_code", "quotes"],
+    *["names_parent", "links", "images", "code_blocks", "inline_code", "quotes", "mean_words"],
+    *["thread.cosine", "parent_to_opening.cosine"],
+    *[f"{view}.{name}" for view in VIEWS for name in ["has_text", "words", *LIKENESS]],
 ]
-FIT_COMPARISONS = [
-    "has_text",
-    "shared_words",
-    "shared_terms",
-    "shared_pairs",
-    "echoed_terms",
-    "words",
-]
-SUBSTANCE_FEATURES = [
+SUBSTANCE_FIGURES = [
     *["words", "terms", "links", "images", "code_blocks", "inline_code", "list_items"],
     *["questions", "word_length", "digit_share", "distinct_word_share"],
 ]
 
 
 class Logits(NamedTuple):
-    reception: Opinions
+    reception: Tensor
     gates: dict[str, Tensor]
     """By the swap that each one stops."""
     relevance: Tensor
@@ -50,68 +56,36 @@ class Head(nn.Module):
     def __init__(self, features: list[str], comparisons: list[str]) -> None:
         super().__init__()
         self.feature_names, self.comparison_names = features, comparisons
-        self.features, self.comparisons = Standardise(len(features)), Standardise(len(comparisons))
-        post, fit_post = len(comparisons) + 1, len(FIT_COMPARISONS) + 1
-        self.window, self.fit_window = WindowPool(post, 32), WindowPool(fit_post, 32)
-        self.reception = Reception(len(features) + 3 * post + 32 + 2)
-        self.fit = dense(len(FIT_FEATURES) + 2 * fit_post + 32 + 2, 48, 24, 2)
-        self.substance = dense(2 * STYLE + len(SUBSTANCE_FEATURES), 32, 1)
+        names = figure_names(features, comparisons)
+        self.belonging_sees, self.substance_sees = (
+            torch.zeros(len(names)).index_fill(0, torch.tensor([*map(names.index, seen)]), 1)
+            for seen in (BELONGING_FIGURES, SUBSTANCE_FIGURES)
+        )
+        self.standardise = Standardise(len(names))
+        self.reception = Reception(len(names), width=256, setting=32)
+        self.belonging = dense(len(names), 64, 24, 2)
+        self.substance = dense(2 * STYLE + len(names), 32, 1)
         self.relevance, self.repetition = Gauge(2), Gauge(3)
 
-    def standardise_by(self, rows: Rows) -> None:
-        self.features.fit(rows.features)
-        self.comparisons.fit(rows.comparisons.flatten(0, 1))
+    def forward(self, *tensors: Tensor) -> Verdicts:
+        inputs = Inputs(*tensors)
+        facts = facts_of(inputs, self.comparison_names)
+        reading = Reading(inputs.reply[:, MEANING:], inputs.opening, inputs.parent, facts.subject)
+        return self.verdicts(self.logits(facts, reading))
 
-    def forward(self, *inputs: Tensor) -> Verdicts:
-        return self.verdicts(self.logits(Inputs(*inputs)))
+    def logits(self, facts: Facts, reading: Reading) -> Logits:
+        figures = self.standardise(facts.figures)
+        belonging = self.belonging(figures * self.belonging_sees)
+        substance = self.substance(torch.cat([reading.style, figures * self.substance_sees], 1))
+        return Logits(
+            self.reception(figures, reading)[:, 0],
+            {"copy": belonging[:, 0], "filler": substance[:, 0], "unrelated": belonging[:, 1]},
+            self.relevance(facts.to_opening),
+            -self.repetition(facts.to_each).amax(1),
+        )
 
     def verdicts(self, logits: Logits) -> Verdicts:
-        score = (logits.reception.levelled() + ON_TOPIC * logits.relevance.clamp(max=5)).sigmoid()
-        for swap, gate in logits.gates.items():
-            doubt, slope = GATES[swap]
-            score = score * (slope * (gate + doubt)).sigmoid()
+        score = logits.reception.sigmoid()
+        for swap, logit in logits.gates.items():
+            score = score * GATES[swap].factor(logit)
         return Verdicts(score, logits.relevance.sigmoid(), logits.novelty.sigmoid())
-
-    def logits(self, inputs: Inputs) -> Logits:
-        """Only the reply's vector needs its style."""
-        reply, style = inputs.reply.split([MEANING, 2 * STYLE], 1)
-        opening, parent = inputs.opening[:, :MEANING], inputs.parent[:, :MEANING]
-        window, mask = inputs.window[:, :, :MEANING], inputs.window_mask
-        thread = functional.normalize((mask[:, None] @ window).squeeze(1) + 2 * opening)
-        to_window = (reply[:, None] @ window.transpose(1, 2)).squeeze(1)
-        cosines = torch.cat([_dot(reply, opening), _dot(reply, parent), to_window], 1)
-        in_thread = _dot(reply, thread)
-        overall = 3 * torch.cat([in_thread, _dot(opening, parent)], 1)
-
-        features = self.features(inputs.features)
-        posts = torch.cat([self.comparisons(inputs.comparisons), 3 * cosines[:, :, None]], 2)
-        nearest, rest = posts[:, : WINDOW + 1].flatten(1), self.window(posts[:, WINDOW:], mask)
-        figures = torch.cat([features, nearest, rest, overall], 1)
-        reception = self.reception(figures, style, opening, parent)
-
-        alike = posts[:, :, [*self._columns(FIT_COMPARISONS), len(self.comparison_names)]]
-        nearest, rest = alike[:, :WINDOW].flatten(1), self.fit_window(alike[:, WINDOW:], mask)
-        fit = self.fit(torch.cat([self._pick(features, FIT_FEATURES), nearest, rest, overall], 1))
-        substance = self.substance(torch.cat([style, self._pick(features, SUBSTANCE_FEATURES)], 1))
-        gates = {"copy": fit[:, 0], "filler": substance[:, 0], "unrelated": fit[:, 1]}
-        return Logits(reception, gates, *self._gauges(inputs, cosines, in_thread))
-
-    def _gauges(self, inputs: Inputs, cosines: Tensor, in_thread: Tensor) -> tuple[Tensor, Tensor]:
-        """Relevance to the opening post, or failing that to the window; novelty against both."""
-        columns = self._columns(["has_text", "shared_terms", "shared_pairs"])
-        has_text, terms, pairs = inputs.comparisons[:, :, columns].unbind(2)
-        subject = cosines[:, OPENING] + (1 - has_text[:, OPENING]) * in_thread[:, 0]
-        relevance = self.relevance(torch.stack([subject, terms[:, OPENING]], 1))
-        # Blank slots have zeros, which no real post can undercut.
-        repetition = self.repetition(torch.stack([cosines.relu(), terms, pairs], 2))
-        return relevance, -repetition.amax(1)
-
-    def _columns(self, names: list[str]) -> list[int]:
-        return [self.comparison_names.index(name) for name in names]
-
-    def _pick(self, features: Tensor, names: list[str]) -> Tensor:
-        return features[:, [self.feature_names.index(name) for name in names]]
-
-
-def _dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(1, keepdim=True)

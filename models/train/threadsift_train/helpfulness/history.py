@@ -27,7 +27,10 @@ class History:
         dataset = self.dataset(*options)
         known = dataset.rows.helpful != ABSENT
         if not {0, 1} <= set(dataset.rows.helpful.unique().tolist()):
-            raise SystemExit("training needs `votes` on replies, and some with more than others")
+            raise SystemExit(
+                "training needs `votes` on replies, and some above their topic's 80th percentile; "
+                "or else `helpful`, true on some and false on others"
+            )
         return dataset if known.all() else dataset.where(known)
 
     def measure(self, model: Path, *options: object) -> dict[str, Any]:

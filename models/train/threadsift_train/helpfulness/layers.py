@@ -30,18 +30,6 @@ class Standardise(nn.Module):
         return ((values - self.mean) * self.scale).clamp(-6, 6)
 
 
-class WindowPool(nn.Module):
-    """Looks at each post of the window alike, so it takes a window of any length."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        self.look = nn.Linear(inputs, outputs // 2)
-
-    def forward(self, posts: Tensor, mask: Tensor) -> Tensor:
-        seen = self.look(posts).relu() * mask[:, :, None]
-        return torch.cat([seen.amax(1), seen.sum(1) / mask.sum(1, keepdim=True).clamp(min=1)], 1)
-
-
 class Gauge(nn.Module):
     """A logit that can only rise with each of its inputs, so that its name stays true."""
 

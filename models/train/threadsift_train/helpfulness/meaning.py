@@ -9,12 +9,12 @@ from ..word_vectors import PADDING, word_vectors
 from .dataset import ABSENT, OPENING, PARENT, Dataset
 from .encoder import MEANING, total
 
-PAIRS = 512
+STEPS, PAIRS = 500, 512
 COMMON = 3e-4
 """A word of this frequency starts at half the weight of a rare one."""
 
 
-def learn_meaning(dataset: Dataset, chances: Tensor, steps: int) -> Tensor:
+def learn_meaning(dataset: Dataset, chances: Tensor) -> Tensor:
     """Starts from MiniLM, and draws each reply towards its own opening post or parent.
 
     The rate is low on purpose: a higher one fits the known forums better, and others worse.
@@ -34,7 +34,7 @@ def learn_meaning(dataset: Dataset, chances: Tensor, steps: int) -> Tensor:
     rates = [(vectors, 5e-4), (mix, 1e-3), (log_weight, 1e-2)]
     optimiser = torch.optim.Adam([{"params": [p], "lr": rate} for p, rate in rates], fused=True)
 
-    batches = torch.multinomial(chances, steps * PAIRS, replacement=True).split(PAIRS)
+    batches = torch.multinomial(chances, STEPS * PAIRS, replacement=True).split(PAIRS)
     for batch in tqdm(batches, desc="Meaning", disable=None):
         opening, parent = rows.earlier[batch, OPENING], rows.earlier[batch, PARENT]
         partner = torch.where((torch.rand(PAIRS) < 0.3) & (parent != ABSENT), parent, opening)

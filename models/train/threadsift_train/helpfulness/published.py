@@ -1,6 +1,8 @@
 """The architecture of Halder, Kan and Sugiyama (NAACL 2019), its ablations and two baselines."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from operator import itemgetter
 
 import torch
 from torch import Tensor, nn
@@ -120,10 +122,21 @@ VARIANTS: dict[str, Callable[[Tensor], Network]] = {
 
 
 def fit(network: Network, dataset: Dataset, epochs: int) -> None:
+    """Keeps the epoch that does best on a tenth of the threads, which it does not learn from."""
     optimiser = torch.optim.Adam(network.parameters(), lr=3e-3, fused=True)
+    threads = dataset.rows.thread
+    aside = torch.isin(threads, threads.unique()[::10])
+    training, validation = dataset.where(~aside), dataset.where(aside)
+    trials = []
+    for _ in tqdm(range(epochs), desc="Epochs", disable=None):
+        _learn(network, training, optimiser)
+        trials.append((_precision(network, validation), deepcopy(network.state_dict())))
+    network.load_state_dict(max(trials, key=itemgetter(0))[1])
+
+
+def _learn(network: Network, dataset: Dataset, optimiser: torch.optim.Optimizer) -> None:
     network.train()
-    batches = [batch for _ in range(epochs) for batch in _batches(dataset.rows.thread)]
-    for batch in tqdm(batches, desc="Training", disable=None):
+    for batch in _batches(dataset.rows.thread):
         rows = dataset.rows[batch]
         posts, slots = torch.cat([rows.reply[:, None], rows.earlier], 1).unique(return_inverse=True)
         vectors = functional.embedding(slots, network.encoder(dataset.tokens[posts]))
@@ -131,6 +144,13 @@ def fit(network: Network, dataset: Dataset, epochs: int) -> None:
         optimiser.zero_grad()
         functional.binary_cross_entropy(verdicts.score, rows.helpful.float()).backward()
         optimiser.step()
+
+
+def _precision(network: Network, dataset: Dataset) -> float:
+    """Average precision."""
+    hits = dataset.rows.helpful[network.judge(dataset).score.argsort(descending=True)]
+    precisions = hits.cumsum(0) / torch.arange(1, len(hits) + 1)
+    return float((precisions * hits).sum() / hits.sum().clamp(min=1))
 
 
 def _batches(threads: Tensor) -> list[Tensor]:

@@ -1,64 +1,42 @@
-"""How well a reply will be received, for a forum of its kind."""
+"""How well a reply will be received."""
 
-from functools import reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from .encoder import MEANING, STYLE
+from .encoder import MEANING, MEANING_ONLY, STYLE, WIDTH
 from .layers import dense
 
-READERS = 4
-SETTING = 10
-"""What each reader makes of the subjects of the opening post and the parent."""
 
-NOISE = 0.25
-"""Added to the figures in training for the expert that has nothing else, against overfitting."""
+class Reading(NamedTuple):
+    """What is read of the reply and of the posts around it."""
 
-LEVELLING = 0.85
-"""How much of the difference between forums to take out, so that one threshold suits them all."""
+    style: Tensor
+    opening: Tensor
+    parent: Tensor
+    subject: Tensor
 
-# The say of each expert, in the order of `Opinions.experts`. Text overfits a small forum.
-SAY_IN_LARGE_FORUMS = (0.24, 0.24, 0.18, 0.18, 0.16)
-SAY_IN_SMALL_FORUMS = (0.1, 0.1, 0.2, 0.2, 0.4)
-
-
-class Opinions(NamedTuple):
-    """Logits, one row for each reply."""
-
-    experts: Tensor
-    """Four read the text: two learn from every reply alike, and two favour small forums. The
-    last has only the figures."""
-    large: Tensor
-    """That the forum is one of those that gave much training data."""
-    bar: Tensor
-    """What a tenth of the replies reach in a forum like this one."""
-
-    def blend(self) -> Tensor:
-        large, small = torch.tensor(SAY_IN_LARGE_FORUMS), torch.tensor(SAY_IN_SMALL_FORUMS)
-        weighted = self.experts * (small + self.large.sigmoid()[:, None] * (large - small))
-        # ONNX Runtime's own sum rounds a short row by where it lies in the batch.
-        return reduce(torch.add, weighted.unbind(1))
-
-    def levelled(self) -> Tensor:
-        return self.blend() - LEVELLING * self.bar
+    def without_style_around(self) -> "Reading":
+        return self._replace(opening=self.opening * MEANING_ONLY, parent=self.parent * MEANING_ONLY)
 
 
 class Reception(nn.Module):
-    def __init__(self, figures: int) -> None:
-        super().__init__()
-        self.settings = nn.Linear(2 * MEANING, READERS * SETTING, bias=False)
-        everything = figures + 2 * STYLE + SETTING
-        self.readers = nn.ModuleList(dense(everything, 96, 32, 1) for _ in range(READERS))
-        self.counter = dense(figures, 64, 32, 1)
-        self.forum = dense(everything, 32, 2)
+    """The posts around the reply pass through `setting` values: with more, it learns threads by
+    heart."""
 
-    def forward(self, figures: Tensor, style: Tensor, opening: Tensor, parent: Tensor) -> Opinions:
-        settings = self.settings(4 * torch.cat([opening, parent], 1)).split(SETTING, 1)
-        views = [torch.cat([figures, style, setting], 1) for setting in settings]
-        if self.training:
-            figures = figures + NOISE * torch.randn_like(figures)
-        readings = [reader(view) for reader, view in zip(self.readers, views, strict=True)]
-        experts = torch.cat([*readings, self.counter(figures)], 1)
-        return Opinions(experts, *self.forum(views[0].detach()).unbind(1))
+    def __init__(self, figures: int, width: int, setting: int, outputs: int = 1) -> None:
+        super().__init__()
+        self.setting = nn.Linear(2 * WIDTH + MEANING, setting, bias=False) if setting else None
+        self.judge = dense(figures + 2 * STYLE + setting, width, min(width // 2, 64), outputs)
+
+    def forward(self, figures: Tensor, reading: Reading) -> Tensor:
+        seen = [figures, reading.style]
+        if self.setting:
+            around = torch.cat([reading.opening, reading.parent, reading.subject], 1)
+            seen.append(4 * self.setting(around))
+        logits: Tensor = self.judge(torch.cat(seen, 1))
+        return logits
+
+    def shift(self, logits: Tensor) -> None:
+        self.judge.get_parameter(f"{len(self.judge) - 1}.bias").add_(logits)

@@ -13,7 +13,8 @@ from . import directory, published
 from .history import History
 
 WINDOWS = [1, 3, 7, published.K]
-ROWS = {name: (name, published.K) for name in published.VARIANTS} | {
+WINDOWLESS = ["relevance", "bilstm", "cnn"]
+ROWS = {name: (name, 1 if name in WINDOWLESS else published.K) for name in published.VARIANTS} | {
     f"full-k{k}": ("full", k) for k in WINDOWS if k != published.K
 }
 """The variant and the window of each row of the comparison."""
@@ -29,12 +30,14 @@ def main() -> None:
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS, help="default: all")
     parser.add_argument("--part", default="0..100", help="hundredths of the threads to train on")
     parser.add_argument("--epochs", type=int, default=3)
-    parser.add_argument("--min-posts", type=int, default=10, help="of a thread that is measured")
+    parser.add_argument("--min-posts", type=int, default=10, help="shorter threads are left out")
     arguments = parser.parse_args()
 
     whole = History(arguments.history, arguments.part).labelled_dataset(
         f"--set=window.k={max(WINDOWS)}"
     )
+    whole = whole.where(whole.rows.thread_posts >= arguments.min_posts)
+    print(f"Training on {len(whole.rows)} replies")
     # On the scale of GloVe, which the paper starts from.
     words = word_vectors(published.WORD_WIDTH) / 2
     for row in arguments.rows:
