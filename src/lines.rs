@@ -12,7 +12,9 @@ use indicatif::ProgressBar;
 use crate::event::MAX_EVENT_BYTES;
 use crate::record::Origin;
 
-const BUFFER_BYTES: usize = 256 * 1024;
+/// Also the size of `replay`'s batches. In smaller ones, each stage evicts the others' tables from
+/// the processor's cache more often.
+const BUFFER_BYTES: usize = 1024 * 1024;
 
 /// Large dumps are compressed with `zstd --long=31`.
 const ZSTD_WINDOW_LOG: u32 = 31;

@@ -1,5 +1,6 @@
 //! From JSON to an [`Event`]. No rejection quotes a value, because any value may be private.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
@@ -42,6 +43,10 @@ pub enum Rejection {
 }
 
 type Raw<'a> = Option<&'a RawValue>;
+
+/// A JSON string, which is copied only if it has escapes.
+#[derive(Deserialize)]
+struct Quoted<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Deserialize)]
 struct Wire<'a> {
@@ -184,19 +189,20 @@ fn invalid(field: &'static str, expected: &'static str) -> Rejection {
 }
 
 /// A string, or a number as it was written, so that no large id loses digits.
-fn scalar(field: &'static str, raw: &RawValue) -> Result<String, Rejection> {
+fn scalar<'a>(field: &'static str, raw: &'a RawValue) -> Result<Cow<'a, str>, Rejection> {
     let json = raw.get();
     match json.as_bytes().first() {
         Some(b'"') => serde_json::from_str(json)
+            .map(|Quoted(text)| text)
             .map_err(|_| invalid(field, "valid Unicode, with no half of a surrogate pair")),
         // Data frames turn a column of integers with gaps into floats.
-        Some(b'-' | b'0'..=b'9') => Ok(json.strip_suffix(".0").unwrap_or(json).to_owned()),
+        Some(b'-' | b'0'..=b'9') => Ok(json.strip_suffix(".0").unwrap_or(json).into()),
         _ => Err(invalid(field, "a string or a number")),
     }
 }
 
 /// An empty string means the same as an absent field.
-fn filled(field: &'static str, raw: Raw<'_>) -> Result<Option<String>, Rejection> {
+fn filled<'a>(field: &'static str, raw: Raw<'a>) -> Result<Option<Cow<'a, str>>, Rejection> {
     let text = raw.map(|raw| scalar(field, raw)).transpose()?;
     Ok(text.filter(|text| !text.trim().is_empty()))
 }

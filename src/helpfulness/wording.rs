@@ -2,6 +2,7 @@
 
 use std::hash::Hasher;
 
+use arrayvec::ArrayVec;
 use rustc_hash::FxHasher;
 
 /// Words past this many are counted by the cleaner, but not compared.
@@ -54,7 +55,7 @@ pub struct Marks {
 impl Wording {
     pub fn of(prose: &str) -> Self {
         let (mut marks, mut first_line) = (Marks::default(), None);
-        let (mut words, mut terms) = (Vec::with_capacity(MAX_WORDS), Vec::with_capacity(MAX_WORDS));
+        let [mut words, mut terms] = [const { ArrayVec::<u16, MAX_WORDS>::new_const() }; 2];
         let (mut word, mut letters) = (FxHasher::default(), 0);
         for c in prose.chars().take(u16::MAX.into()).chain([' ']) {
             marks.count(c);
@@ -70,7 +71,7 @@ impl Wording {
                 words.push(std::mem::take(&mut word).finish() as u16);
                 marks.letters += std::mem::take(&mut letters) as u16;
                 marks.words += 1;
-                if words.len() == MAX_WORDS {
+                if words.is_full() {
                     break;
                 }
             }
@@ -79,9 +80,10 @@ impl Wording {
             }
         }
         let pairs = words.windows(2).map(|pair| pair[0].rotate_left(5) ^ pair[1]).collect();
-        let (mut hashes, mut listed) = (Vec::with_capacity(3 * MAX_WORDS), HashBits::default());
+        let (mut hashes, mut listed) =
+            (ArrayVec::<u16, { 3 * MAX_WORDS }>::new(), HashBits::default());
         let ends = [words, terms, pairs].map(|unit| {
-            hashes.extend(unit.iter().filter(|&&hash| listed.insert(hash)));
+            hashes.extend(unit.iter().copied().filter(|&hash| listed.insert(hash)));
             listed.clear(&unit);
             hashes.len() as u16
         });

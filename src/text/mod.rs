@@ -144,7 +144,9 @@ impl Text {
 pub fn one_line(label: &str, max_chars: usize) -> String {
     let label = canonical(label);
     let words = label.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-    words.skip(1).filter(|&c| !is_invisible(c)).take(max_chars).collect()
+    let mut line = String::with_capacity(label.len().min(max_chars));
+    line.extend(words.skip(1).filter(|&c| !is_invisible(c)).take(max_chars));
+    line
 }
 
 /// The same text however it was typed or pasted: composed accents, and no terminal colours.
