@@ -28,6 +28,9 @@ pub fn run(Args { history, rate, min_replies }: Args, mut settings: Settings) ->
     let history = history.read(Afterthoughts::Keep)?;
     let Calibration { model, all, topics } =
         Calibration::run(&history, &settings, rate, &progress("Scoring", history.events() as u64))?;
+    if all.replies < min_replies {
+        eprintln!("only {} replies: too few to rely on", all.replies);
+    }
     let line = |key: &str, Threshold { score, replies, alerts }: &Threshold| {
         format!("{key} = {score:?}  # {alerts} of {replies} replies")
     };
@@ -48,6 +51,6 @@ pub fn run(Args { history, rate, min_replies }: Args, mut settings: Settings) ->
 fn rate(text: &str) -> Result<f64, &'static str> {
     let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
     let rate = number.trim().parse().ok().map(|number: f64| number / whole);
-    rate.filter(|&rate| rate > 0.0 && rate <= 1.0)
-        .ok_or("expected a share above 0% and at most 100%, such as 10% or 0.1")
+    rate.filter(|&rate| rate > 0.0 && rate < 1.0)
+        .ok_or("expected a share above 0% and below 100%, such as 10% or 0.1")
 }

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Draw precision against recall in an SVG file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = svg_file)]
     plot: Option<PathBuf>,
     /// Measure only threads of at least this many posts
     #[arg(long, default_value_t = 0, hide_default_value = true, value_name = "N")]
@@ -59,6 +59,12 @@ pub fn run(
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())
+}
+
+fn svg_file(name: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(name);
+    let is_svg = path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("svg"));
+    is_svg.then_some(path).ok_or("the plot is SVG, so its name should end in .svg")
 }
 
 fn write_table(out: &mut impl Write, evaluation: &Evaluation) -> io::Result<()> {

@@ -94,6 +94,14 @@ fn calibrate_needs_no_votes_and_prints_settings_that_give_the_rate() {
     }
 }
 
+#[test]
+fn calibrate_and_eval_point_out_what_cannot_be_meant() {
+    assert!(fail(threadsift().args(["calibrate", SAMPLES, "--rate", "1"])).contains("as 10%"));
+    assert!(fail(threadsift().args(["eval", SAMPLES, "--plot", "a.png"])).contains(".svg"));
+    let few = threadsift().args(["calibrate", SAMPLES]).output().unwrap();
+    assert!(String::from_utf8(few.stderr).unwrap().contains("only 16 replies"));
+}
+
 fn dataset(events: &NamedTempFile, options: &[&str]) -> Vec<u8> {
     let output = NamedTempFile::new().unwrap();
     succeed(

@@ -9,7 +9,7 @@ import torch
 
 from threadsift_train.binary import threadsift
 from threadsift_train.helpfulness import directory, fit, published, teachers
-from threadsift_train.helpfulness.fine_tune import BUILT_IN, fine_tune
+from threadsift_train.helpfulness.fine_tune import BUILT_IN, fine_tune, is_better
 from threadsift_train.helpfulness.history import History, using
 from threadsift_train.helpfulness.network import Network, Verdicts
 
@@ -69,6 +69,15 @@ def test_fine_tuning_on_one_topic_leaves_relevance_alone(history: History, tmp_p
     fine_tune(BUILT_IN, History([file]), History([file]), tmp_path)
     before, after = (daemon_verdicts(model)[:, 1] for model in (BUILT_IN, tmp_path))
     torch.testing.assert_close(after, before, atol=1e-4, rtol=0)
+
+
+def test_only_a_clear_gain_that_spares_the_top_is_recommended() -> None:
+    def report(average: float, top: float) -> dict[str, float]:
+        return {"average_precision": average, "precision_at_5_percent": top}
+
+    assert is_better(report(0.2, 0.3), report(0.25, 0.3))
+    assert not is_better(report(0.2, 0.3), report(0.201, 0.4))
+    assert not is_better(report(0.2, 0.3), report(0.25, 0.2))
 
 
 def test_training_without_votes_says_so() -> None:

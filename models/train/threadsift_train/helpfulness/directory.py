@@ -62,7 +62,7 @@ def load(directory: Path) -> tuple[Encoder, Head]:
     manifest = json.loads((directory / "manifest.json").read_text())
     tables = _weights(directory / "encoder.onnx")
     if "style.values" not in tables:
-        raise ValueError(f"{directory} does not have the default model's architecture")
+        raise SystemExit(f"{directory} does not have the default model's architecture")
     encoder = Encoder(tables["meaning.values"].float(), tables["style.values"].float())
     encoder.load_state_dict(tables)
     head = Head(manifest["features"], manifest["comparisons"])

@@ -13,7 +13,9 @@ from .network import Network
 BUILT_IN = Path(__file__).parents[3] / "helpfulness"
 TRAINING_PART, HELD_OUT_PART = "0..80", "80..100"
 EPOCHS = 6
-LEAST_REPLIES = 2000
+LEAST_REPLIES, LEAST_THREADS = 2000, 50
+LEAST_GAIN = 1.05
+"""In AP. A smaller one is within the noise of a fifth of a history."""
 
 MEASURES = {
     "F1": "f1",
@@ -32,8 +34,14 @@ def main() -> None:
     arguments = parser.parse_args()
     start, output = arguments.start, arguments.output
 
-    if len(History(arguments.history).labelled_dataset().rows) < LEAST_REPLIES:
-        raise SystemExit(f"fine-tuning needs {LEAST_REPLIES} replies with votes; try `calibrate`")
+    if output.is_file() or output.resolve() == start.resolve():
+        parser.error("--output must be a directory, and not the model to start from")
+    rows = History(arguments.history).labelled_dataset().rows
+    if len(rows) < LEAST_REPLIES or len(rows.thread.unique()) < LEAST_THREADS:
+        raise SystemExit(
+            f"fine-tuning needs {LEAST_REPLIES} replies with votes, in {LEAST_THREADS} threads "
+            "or more; try `calibrate`"
+        )
     held_out = History(arguments.history, HELD_OUT_PART)
     before = held_out.measure(start)
     fine_tune(start, History(arguments.history, TRAINING_PART), held_out, output)
@@ -59,10 +67,16 @@ def _compare(before: dict[str, Any], after: dict[str, Any], output: Path) -> Non
     for name in old:
         cells = ("-" if value is None else f"{value:.3f}" for value in (old[name], new[name]))
         print(f"{name:22}" + "".join(f"{cell:>8}" for cell in cells))
-    if (new["AP"] or 0) > (old["AP"] or 0):
+    if is_better(before["all"], after["all"]):
         print(f"To use it, set model.helpfulness to {output.resolve()}")
     else:
-        print("It is no better than before. Keep the earlier model, and try with more history.")
+        print("It is not clearly better. Keep the earlier model, and try with more history.")
+
+
+def is_better(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """Alerts come from the top of the ranking, so that must not get worse."""
+    least_gains = {MEASURES["AP"]: LEAST_GAIN, MEASURES["P@5"]: 1}
+    return all(after.get(m, 0) >= gain * before.get(m, 1) for m, gain in least_gains.items())
 
 
 def _figures(report: dict[str, Any]) -> dict[str, float | None]:

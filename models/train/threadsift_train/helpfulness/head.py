@@ -11,9 +11,8 @@ from .layers import Gauge, Standardise, dense
 from .network import Inputs, Verdicts
 from .reception import Reading, Reception
 
-FLOOR = 0.45
-"""What a closed gate leaves of the score: too little to alert. Many a well-received quip looks
-like filler, and should still rank above replies that nobody cared for."""
+SLOPE = 3
+"""Steep gates leave the ranking of genuine replies alone."""
 
 
 class Gate(NamedTuple):
@@ -21,14 +20,16 @@ class Gate(NamedTuple):
 
     doubt: float
     """The benefit of the doubt, in logits."""
-    slope: float
+    floor: float
+    """What a closed gate leaves of the score."""
 
     def factor(self, logit: Tensor) -> Tensor:
-        return FLOOR + (1 - FLOOR) * (self.slope * (logit + self.doubt)).sigmoid()
+        return self.floor + (1 - self.floor) * (SLOPE * (logit + self.doubt)).sigmoid()
 
 
-# Steep gates leave the ranking of genuine replies alone.
-GATES = {"copy": Gate(1.2, 3), "filler": Gate(-3, 3), "unrelated": Gate(2.2, 3)}
+# Many a well-received quip looks like filler, and should still rank above replies that nobody
+# cared for. So that floor is high, though too low to alert at the default threshold.
+GATES = {"copy": Gate(1.2, 0), "filler": Gate(-3, 0.45), "unrelated": Gate(1, 0.45)}
 
 # The gates see neither time nor authors, so no timing can make up for the text.
 LIKENESS = ["shared_words", "shared_terms", "shared_pairs", "echoed_terms", "cosine"]

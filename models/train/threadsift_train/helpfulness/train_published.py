@@ -32,11 +32,15 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--min-posts", type=int, default=10, help="shorter threads are left out")
     arguments = parser.parse_args()
+    if arguments.epochs < 1:
+        parser.error("--epochs must be 1 or more")
 
     whole = History(arguments.history, arguments.part).labelled_dataset(
         f"--set=window.k={max(WINDOWS)}"
     )
     whole = whole.where(whole.rows.thread_posts >= arguments.min_posts)
+    if len(whole.rows.thread.unique()) < 2:
+        parser.error("--part and --min-posts leave too few threads to train on")
     print(f"Training on {len(whole.rows)} replies")
     # On the scale of GloVe, which the paper starts from.
     words = word_vectors(published.WORD_WIDTH) / 2
