@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from onnx import numpy_helper, parser
 
-from compare.model import Model, session
+from compare.model import Floats, Model, session
 from compare.posts import Post, lines, rounds
 from compare.report import Figures
 from compare.systems import MODEL, ROOT, run_to_end
@@ -63,27 +63,32 @@ def seconds(work: Callable[[T], object], batches: Sequence[T]) -> float:
 
 
 def inference_seconds(posts: list[Post]) -> float:
-    """For one post. Inputs are made beforehand, so that little but the libraries is timed."""
-    model = Model(MODEL)
-    sample = posts[:: max(1, len(posts) // 8000)]
-    texts = [NOT_PROSE.sub("", post["body"])[: 8 * model.max_tokens] for post in sample]
+    """For one post. Batch sizes are chosen on other posts, or a lucky run would be the result."""
+    model, step = Model(MODEL), max(2, len(posts) // 8000)
+    trials, stages = (inference_stages(model, posts[start::step]) for start in (0, 1))
+    return sum(
+        stage(min(BATCH_SIZES, key=trial)) for trial, stage in zip(trials, stages, strict=True)
+    )
+
+
+def inference_stages(model: Model, posts: list[Post]) -> list[Callable[[int], float]]:
+    """Each gives a post's seconds at a batch size. Little but the libraries is timed."""
+    texts = [NOT_PROSE.sub("", post["body"])[: 8 * model.max_tokens] for post in posts]
     tokens = sorted(model.tokenise(texts), key=len)
     vectors = model.encode(model.pad(tokens[-max(BATCH_SIZES) :]))
 
-    def best(work: Callable[[T], object], batch: Callable[[int, int], T]) -> float:
-        return min(
-            seconds(work, [batch(at, size) for at in range(0, len(texts), size)])
-            for size in BATCH_SIZES
-        )
+    def stage(work: Callable[[T], object], batch: Callable[[int, int], T], size: int) -> float:
+        return seconds(work, [batch(at, size) for at in range(0, len(texts), size)]) / len(texts)
+
+    def head_inputs(_: int, size: int) -> dict[str, Floats]:
+        return model.head_inputs(vectors[:size], vectors[: 1 + model.k])
 
     tokenise = partial(model.tokenizer.encode_batch, add_special_tokens=False)
-    return (
-        best(tokenise, lambda at, size: texts[at : at + size])
-        + best(model.encode, lambda at, size: model.pad(tokens[at : at + size]))
-        + best(
-            model.score, lambda _, size: model.head_inputs(vectors[:size], vectors[: 1 + model.k])
-        )
-    ) / len(texts)
+    return [
+        partial(stage, tokenise, lambda at, size: texts[at : at + size]),
+        partial(stage, model.encode, lambda at, size: model.pad(tokens[at : at + size])),
+        partial(stage, model.score, head_inputs),
+    ]
 
 
 def published_seconds() -> float:
@@ -94,9 +99,9 @@ def published_seconds() -> float:
         weights = random.normal(0, 0.1, shape).astype(np.float32)
         graph.graph.initializer.append(numpy_helper.from_array(weights, name))
     run = partial(session(graph.SerializeToString()).run, ["state"])
-    replies = 256
-    batches = (
-        [{"tokens": random.integers(30_000, size=(30, 13 * size))}] * (replies // size)
-        for size in (1, 4, 16, 64)
-    )
-    return min(seconds(run, batch) for batch in batches) / replies
+
+    def a_reply(size: int, replies: int = 256) -> float:
+        batch = {"tokens": random.integers(30_000, size=(30, 13 * size))}
+        return seconds(run, [batch] * (replies // size)) / replies
+
+    return a_reply(min((1, 4, 16, 64), key=a_reply), replies=1024)

@@ -24,7 +24,7 @@ use crate::settings::Settings;
 const MAX_ENGINES: usize = 4;
 
 /// Batches under way, so that an engine whose threads are quiet for a while can work ahead.
-const BACKLOG: usize = 8;
+const BACKLOG: usize = 16;
 
 /// Events or records, each with the number of the line in its batch that it comes from.
 type Numbered<T> = Vec<(usize, T)>;
