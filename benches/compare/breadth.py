@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from compare.posts import Post, lines, shapes
 from compare.report import Figures
-from compare.systems import Api, Running, Site, new_site, run_to_end, threadsift
+from compare.systems import Api, Running, Site, new_site, run_to_end, send_backlog, threadsift
 
 SIZES = (6_000, 60_000)
 POSTS_PER_REQUEST = 200
@@ -65,8 +65,7 @@ def daemon(brokers: str, feed: Feed, settings: tuple[str, ...], posts: list[Post
 
 
 def through_kafka(site: Site, system: Running, _: Api, posts: list[Post]) -> Figures:
-    with system.frozen():
-        site.send(posts)
+    send_backlog(site, system, posts)
     return {}
 
 

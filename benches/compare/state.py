@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from compare.posts import Post, lines, short_threads
 from compare.report import Figures
-from compare.systems import Site, new_site, threadsift
+from compare.systems import Running, Site, new_site, send_backlog, threadsift
 
 IDLE_SECONDS = 15
 TRICKLED_POSTS = 500
@@ -56,27 +56,27 @@ def seconds_to_ready(site: Site) -> float:
 
 def changelog(brokers: str, posts: list[Post]) -> Iterator[tuple[str, Figures]]:
     """A backlog's batches merge the changes of a thread, and compress better."""
-    for name, sent in (("a backlog", posts), ("one post at a time", posts[:TRICKLED_POSTS])):
+    for name, sent, feed in (
+        ("a backlog", posts, send_backlog),
+        ("one post at a time", posts[:TRICKLED_POSTS], send_one_at_a_time),
+    ):
         with new_site(brokers) as site, site.run(threadsift("summary.interval=2s")) as system:
             system.api()
-            if sent is posts:
-                with system.frozen():
-                    site.send(sent)
-            else:
-                for post in sent:
-                    site.send([post])
-                    system.wait_until(site.caught_up, pause=0.005)
+            feed(site, system, sent)
             system.wait_until(site.caught_up)
             written, stored = site.changelog_bytes()
-        size = len(lines(sent).encode())
-        yield (
-            name,
-            {
-                "bytes an event": size / len(sent),
-                "changelog bytes": written / len(sent),
-                "on the broker": stored / len(sent),
-            },
-        )
+        totals = {
+            "bytes an event": len(lines(sent).encode()),
+            "changelog bytes": written,
+            "on the broker": stored,
+        }
+        yield name, {column: total / len(sent) for column, total in totals.items()}
+
+
+def send_one_at_a_time(site: Site, system: Running, posts: list[Post]) -> None:
+    for post in posts:
+        site.send([post])
+        system.wait_until(site.caught_up, pause=0.005)
 
 
 def idle(brokers: str) -> Iterator[tuple[str, Figures]]:

@@ -200,6 +200,11 @@ class Site:
                 process.terminate()
 
 
+def send_backlog(site: Site, system: Running, posts: list[Post]) -> None:
+    with system.frozen():
+        site.send(posts)
+
+
 @contextmanager
 def new_site(brokers: str) -> Iterator[Site]:
     with TemporaryDirectory() as directory:

@@ -53,11 +53,8 @@ class Passages:
     """What an encoder makes of every passage, and what a change of style is computed from."""
 
     def __init__(self, encoder: Encoder, tokens: Tensor) -> None:
-        self.tokens, self.meaning, self.style = (
-            tokens,
-            encoder.meaning.table(),
-            encoder.style.table(),
-        )
+        self.tokens = tokens
+        self.meaning, self.style = encoder.meaning.table(), encoder.style.table()
         self.word_directions = functional.normalize(self.meaning) * MEANING**0.5
         parts = tokens.split(20_000)
         meanings = torch.cat([functional.normalize(total(self.meaning, part)) for part in parts])

@@ -130,7 +130,7 @@ def fit(network: Network, dataset: Dataset, epochs: int) -> None:
     trials = []
     for _ in tqdm(range(epochs), desc="Epochs", disable=None):
         _learn(network, training, optimiser)
-        trials.append((_precision(network, validation), deepcopy(network.state_dict())))
+        trials.append((_average_precision(network, validation), deepcopy(network.state_dict())))
     network.load_state_dict(max(trials, key=itemgetter(0))[1])
 
 
@@ -146,8 +146,7 @@ def _learn(network: Network, dataset: Dataset, optimiser: torch.optim.Optimizer)
         optimiser.step()
 
 
-def _precision(network: Network, dataset: Dataset) -> float:
-    """Average precision."""
+def _average_precision(network: Network, dataset: Dataset) -> float:
     hits = dataset.rows.helpful[network.judge(dataset).score.argsort(descending=True)]
     precisions = hits.cumsum(0) / torch.arange(1, len(hits) + 1)
     return float((precisions * hits).sum() / hits.sum().clamp(min=1))
