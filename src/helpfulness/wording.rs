@@ -147,3 +147,14 @@ impl HashBits {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_post_of_only_long_words_is_read_up_to_the_limit() {
+        let prose: String = (10_000..11_000).map(|number| format!("{number}th ")).collect();
+        assert_eq!(usize::from(Wording::of(&prose).marks.words), MAX_WORDS);
+    }
+}

@@ -71,6 +71,12 @@ fn the_text_decides_when_author_and_time_are_the_same() {
 }
 
 #[test]
+fn a_copy_scores_too_little_for_even_a_low_threshold() {
+    let [copy] = last_posts("score", [&[QUESTION, ANSWER, ANSWER]]);
+    assert!(copy < 0.05, "{copy}");
+}
+
+#[test]
 fn relevance_rises_with_the_bearing_on_the_opening_post() {
     let half_on_topic = format!("{OFF_TOPIC} Also oil the chain of your bicycle.");
     let [off, half, on, at_home] = last_posts(
